@@ -20,8 +20,10 @@ class Episode(NamedTuple):
 class Actor:
     """Steps `per_seed` environments for each seed. They lie in one list, seed by seed."""
 
-    def __init__(self, task: Task, seeds: Sequence[int], per_seed: int, codec: Codec) -> None:
-        self.task, self.per_seed, self.codec = task, per_seed, codec
+    def __init__(
+        self, task: Task, seeds: Sequence[int], per_seed: int, hold: int, codec: Codec
+    ) -> None:
+        self.task, self.per_seed, self.hold, self.codec = task, per_seed, hold, codec
         self.envs = [codec.wrap(env) for env in task.make_many(np.repeat(seeds, per_seed))]
         self.actions = int(self.envs[0].action_space.n)  # type: ignore[attr-defined]
         self.states = np.zeros((len(self.envs), *codec.shape), codec.dtype)
@@ -29,6 +31,7 @@ class Actor:
 
     def restart(self, rngs: Sequence[np.random.Generator]) -> None:
         """Drop the episodes under way, and seed new ones."""
+        self.turns_played = 0
         for i, env in enumerate(self.envs):
             self.states[i], _ = env.reset(seed=int(rngs[i // self.per_seed].integers(2**31)))
             self.returns[i] = 0.0
@@ -44,12 +47,17 @@ class Actor:
         """Play `steps` steps per seed, rounded up so that all its environments play equally."""
         turns = -(-steps // self.per_seed)
         draws = np.concatenate([rng.random((2, turns, self.per_seed)) for rng in rngs], axis=-1)
-        explore, actions = draws[0] < epsilon, (draws[1] * self.actions).astype(np.int64)
+        explore, drawn = draws[0] < epsilon, (draws[1] * self.actions).astype(np.int64)
+        actions = np.empty_like(drawn)
         states, next_states = np.empty((2, turns, *self.states.shape), self.states.dtype)
         rewards, terminations, episodes = [], [], []
 
         for turn in range(turns):
             states[turn] = self.states
+            if self.turns_played % self.hold == 0:
+                self.random_actions = drawn[turn]
+            self.turns_played += 1
+            actions[turn] = self.random_actions
             if epsilon < 1:
                 actions[turn] = np.where(explore[turn], actions[turn], greedy(self.states))
             for i, action in enumerate(actions[turn].tolist()):

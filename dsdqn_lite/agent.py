@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from . import files
-from .networks import Network
+from . import checks, files
+from .networks import Network, weight_shapes
 from .observations import Codec, layout, rebuild
 from .settings import Settings
 
@@ -96,7 +96,7 @@ class Agent:
 
     def save(self, path: files.PathLike) -> None:
         """Write one file, which `ds.load` opens on any device. Missing folders are made."""
-        path = Path(path).expanduser()
+        path = checks.path("path", path)
         path.parent.mkdir(parents=True, exist_ok=True)
         write(self, path)
 
@@ -110,32 +110,56 @@ def write(agent: Agent, path: Path, dtype: type = np.float32) -> None:
     arrays = {f"history/{name}": column.to_numpy() for name, column in agent.history.items()}
     for prefix, network in (("best", agent._network), ("last", agent._last_network)):
         for i, weight in enumerate(network.weights if network else []):
-            arrays[f"{prefix}/{i}"] = weight[0].numpy().astype(dtype)
+            with np.errstate(over="ignore"):  # a diverged weight may not fit half precision
+                arrays[f"{prefix}/{i}"] = weight[0].numpy().astype(dtype)
     files.write_arrays(path, "agent", header, arrays | {"states": agent._states})
 
 
 def load(path: files.PathLike) -> Agent:
     """Open an agent that `agent.save` wrote. No code in the file is run."""
-    header, arrays = files.read_arrays(Path(path).expanduser(), "agent")
+    path = checks.path("path", path)
+    header, arrays = files.read_arrays(path, "agent")
+    with files.decoding(path, "agent"):
+        return _assembled(header, arrays)
+
+
+def load_expected(path: Path, expected: dict[str, Any]) -> Agent:
+    """Open an agent, and refuse it unless its header and settings have the expected values."""
+    agent = load(path)
+    found = {name: getattr(agent, name) for name in HEADER} | asdict(agent.settings)
+    if difference := checks.differences(files.as_saved(found), files.as_saved(expected)):
+        raise ValueError(f"{path} comes from another run: {difference}.")
+    return agent
+
+
+def _assembled(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Agent:
     settings = Settings(**header["settings"])
-    codec = Codec(rebuild(header["space"]), settings.rescale)
+    codec = settings.codec(rebuild(header["space"]))
+    history = {k.removeprefix("history/"): v for k, v in arrays.items() if k.startswith("history/")}
+    checks.known_names("column", ["step", "episode_return"], history)
 
-    def group(prefix: str) -> dict[str, np.ndarray]:
-        return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-
-    def network(prefix: str) -> Network:
-        weights = [torch.tensor(w[None], dtype=torch.float32) for w in group(prefix).values()]
-        return Network(weights, codec.shape, settings)
+    def network(which: str) -> Network:
+        count = 2 * (len(settings.conv) + len(settings.hidden) + 1)
+        weights = [torch.tensor(arrays[f"{which}/{i}"][None]).float() for i in range(count)]
+        actions = weights[-1].shape[1] // (settings.quantiles or 1)
+        shapes = weight_shapes(codec.input_shape, actions, settings)
+        if [weight.shape[1:] for weight in weights] != shapes:
+            raise ValueError("The weights do not fit the settings.")
+        return Network(weights, codec.input_shape, settings)
 
     return Agent(
         **{name: header[name] for name in HEADER},
         settings=settings,
-        history=pd.DataFrame(group("history/")),
+        history=pd.DataFrame(history),
         _codec=codec,
-        _network=network("best/"),
-        _last_network=network("last/") if group("last/") else None,
-        _states=arrays["states"],
+        _network=network("best"),
+        _last_network=network("last") if "last/0" in arrays else None,
+        _states=arrays["states"].reshape(-1, *codec.shape),
     )
+
+
+def has_diverged(agent: Agent) -> bool:
+    return not all(weight.isfinite().all() for weight in agent._network.weights)
 
 
 def require_same_observations(agent: Agent, env: gym.Env, task: object) -> None:
@@ -145,3 +169,12 @@ def require_same_observations(agent: Agent, env: gym.Env, task: object) -> None:
             f"This agent reads observations of {mine}, from {agent.task}, "
             f"but {task} gives {theirs}."
         )
+
+
+def require_player(agent: Agent, env: gym.Env, task: object) -> None:
+    """Refuse anything but one agent that reads the task's observations and has its actions."""
+    if not isinstance(agent, Agent):
+        raise ValueError(f"Expected one agent, such as ds.train(...)[0], not {agent!r}.")
+    require_same_observations(agent, env, task)
+    if len(agent.head) != (actions := env.action_space.n):  # type: ignore[attr-defined]
+        raise ValueError(f"This agent has {len(agent.head)} actions; {task} has {actions}.")

@@ -33,7 +33,8 @@ def make(id: str, options: dict[str, Any], cap: int | None) -> gym.Env:
     """
     if fixed := [name for name in ("frameskip", "obs_type") if name in options]:
         raise ValueError(f"{fixed[0]} is fixed on {id}. For another, pass a function as the task.")
-    env = gym.make(id, disable_env_checker=True, **EMULATOR | options)
+    own_limit = {"max_num_frames_per_episode": 0} if cap else {}  # 0 lifts it
+    env = gym.make(id, disable_env_checker=True, **EMULATOR | own_limit | options)
     env = gym.wrappers.FrameStackObservation(gym.wrappers.AtariPreprocessing(env), STACK)
     space = gym.spaces.Box(0, 255, (84, 84, STACK), np.uint8)
     env = gym.wrappers.TransformObservation(env, lambda x: np.stack(list(x), axis=-1), space)

@@ -2,22 +2,29 @@
 
 import difflib
 import math
+import os
 from collections.abc import Collection, Iterable
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import torch
+
+MOST = 10_000  # of anything that is kept side by side: seeds, environments, linear runs, jobs
 
 
 def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """Return a finite number in [low, high]. Text such as "5e-4" does as well."""
     try:
         number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not math.isfinite(number):
         raise ValueError(f"{name} must be a number such as 0.5, 20000 or 1e5, not {value!r}.")
     if not low <= number <= high:
-        limits = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
+        limits = f"at least {low:,}" if high == math.inf else f"between {low:,} and {high:,}"
         raise ValueError(f"{name} must be {limits}, not {value}.")
     return number
 
@@ -29,9 +36,9 @@ def positive(name: str, value: Any) -> float:
     return number
 
 
-def whole(name: str, value: Any, low: int = 1) -> int:
-    """Return an integer from `low` to 2⁵³. The float 1e5 and the text "1e5" do as well."""
-    number = real(name, value, low)
+def whole(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
+    """Return an integer from `low` to `high`. The float 1e5 and the text "1e5" do as well."""
+    number = real(name, value, low, high)
     if not number.is_integer() or number >= 2**53:
         raise ValueError(f"{name} must be a whole number below 2**53, not {value}.")
     return int(number)
@@ -41,13 +48,22 @@ def wholes(name: str, value: Any, low: int = 1) -> tuple[int, ...]:
     """Return integers from a sequence, a lone number, or text such as "64,64"."""
     if isinstance(value, str):
         value = value.strip("[]() ").replace(",", " ").split()
-    items = value if isinstance(value, Iterable) else [value]
-    return tuple(whole(f"each of {name}", item, low) for item in items)
+    return tuple(whole(f"each of {name}", item, low) for item in several(name, value))
+
+
+def several(name: str, value: Any) -> list[Any]:
+    """Return the items of a sequence, or a lone value in a list."""
+    if isinstance(value, str) or not np.iterable(value):
+        return [value]
+    items = list(islice(value, MOST + 1))
+    if len(items) > MOST:
+        raise ValueError(f"{name} may hold at most {MOST:,} values.")
+    return items
 
 
 def seed_list(value: Any) -> list[int]:
     # A lone number is refused: seeds=5 could mean seed 5 or five seeds.
-    if not isinstance(value, Iterable):
+    if not np.iterable(value):
         raise ValueError(f"seeds must be a list, such as [{value}] or range({value}), not {value}.")
     seeds = list(wholes("seeds", value, low=0))
     distinct("seeds", seeds)
@@ -57,6 +73,29 @@ def seed_list(value: Any) -> list[int]:
 def distinct(name: str, values: list[Any]) -> None:
     if not values or len(set(map(repr, values))) < len(values):
         raise ValueError(f"{name} must hold at least one value and none twice, not {values}.")
+
+
+def array(name: str, value: Any) -> np.ndarray:
+    """Return an array of floats. A tensor does as well, on any device."""
+    try:
+        return np.asarray(value.detach().cpu() if torch.is_tensor(value) else value, dtype=float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must be an array of numbers: {error}") from error
+
+
+def table(name: str, value: Any, columns: Iterable[str]) -> None:
+    if not isinstance(value, pd.DataFrame):
+        raise ValueError(
+            f"{name} must be a pandas table, such as an agent's `history` or a transfer's "
+            f"`episodes`, not {type(value).__name__}."
+        )
+    known_names("column", columns, list(map(str, value.columns)))
+
+
+def path(name: str, value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError(f"{name} must be a path, not {value!r}.")
+    return Path(value).expanduser()
 
 
 def flag(name: str, value: Any) -> bool:
@@ -79,7 +118,7 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
 
 def known_names(what: str, names: Iterable[str], options: Collection[str]) -> None:
     for name in names:
-        if name not in options:
+        if not isinstance(name, str) or name not in options:
             raise ValueError(unknown(what, name, options))
 
 

@@ -4,7 +4,9 @@ import argparse
 import ast
 import io
 import sys
+import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -13,9 +15,10 @@ import pandas as pd
 
 from . import checks, evaluate, load, pretrained, task, train, transfer
 from .features import TRANSFORMS
+from .locks import owning
 from .settings import ALGORITHMS, LinearSettings, Settings
-from .studies.folder import write_table
 from .studies.runner import run_study
+from .studies.tables import write_table
 from .tasks import Task
 from .version import __version__
 
@@ -24,10 +27,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # the help has Greek, which cp1252 lacks
     args, unknown = parser().parse_known_args(argv)
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)  # for a task such as maze:Maze-v0, as `python -m` does
     try:
         flags = [f"--{name.replace('_', '-')}" for name in [*vars(args), *args.setting_names]]
         checks.known_names("option", [word.partition("=")[0] for word in unknown], flags)
-        args.command(args)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            args.command(args)
     except (ValueError, OSError) as error:
         print(f"dsdqn-lite: {error}", file=sys.stderr)
         return 1
@@ -35,6 +42,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("dsdqn-lite: stopped. Training and studies resume where they saved.", file=sys.stderr)
         return 130
     return 0
+
+
+def _show_warning(message: Warning | str, *place: Any, **more: Any) -> None:
+    print(f"Caution: {message}", file=sys.stderr)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -60,6 +71,7 @@ def parser() -> argparse.ArgumentParser:
     new = command("transfer", transfer_command)
     new.add_argument("agent", help="a saved agent's file, or an algorithm for the shipped one")
     new.add_argument("task", help="a Gymnasium id")
+    new.add_argument("--agent-seed", help="which of the shipped agents (default: 0)")
     new.add_argument("--step-size", required=True, nargs="+", help="one or more values of α")
     new.add_argument("--max-episodes", required=True, help="cap on a run's episodes")
     new.add_argument("--max-steps", help="cap on a run's steps")
@@ -90,7 +102,9 @@ def train_command(args: argparse.Namespace) -> None:
     agents = train(variant, args.algorithm, seeds=seeds, steps=args.steps, **options)
     rows = [(a.seed, a.best_step, evaluate(a, variant, episodes=10).mean()) for a in agents]
     table = pd.DataFrame(rows, columns=["seed", "best_step", "greedy_return_of_10_episodes"])
-    print(table.to_string(index=False), f"The agents are in {args.out}.", sep="\n")
+    random = evaluate(None, variant, episodes=10).mean()
+    print(table.to_string(index=False))
+    print(f"Random play scores {random:g}. The agents are in {args.out}.")
 
 
 def transfer_command(args: argparse.Namespace) -> None:
@@ -98,22 +112,26 @@ def transfer_command(args: argparse.Namespace) -> None:
     transform = checks.choice("--transform", args.transform, TRANSFORMS)
     if (transform != "none") + args.old_head + args.fine_tune > 1:
         raise ValueError("Choose only one of --transform, --old-head and --fine-tune.")
-    if args.out:
-        args.out = args.out.expanduser()
-        if any((args.out / f"{name}.csv").exists() for name in ("episodes", "runs")):
-            raise ValueError(f"{args.out} already holds results. Choose another --out.")
-        args.out.mkdir(parents=True, exist_ok=True)
-    is_file = Path(args.agent).suffix or Path(args.agent).is_file()
-    agent = load(args.agent) if is_file else pretrained(args.task, args.agent)
+    if Path(args.agent).suffix or Path(args.agent).is_file():
+        if args.agent_seed is not None:
+            raise ValueError("--agent-seed chooses a shipped agent, so it does not go with a file.")
+        agent = load(args.agent)
+    else:
+        agent = pretrained(args.task, args.agent, args.agent_seed or 0)
     names = ("max_episodes", "max_steps", "target_return", "runs", "seed", "fine_tune")
     options = {name: getattr(args, name) for name in names} | _settings(args)
     sizes = args.step_size if len(args.step_size) > 1 else args.step_size[0]
     features, start = TRANSFORMS[transform](agent), agent.head if args.old_head else None
-    result = transfer(features, _task(args), step_size=sizes, start=start, **options)
-    print(result.runs.to_string(index=False))
-    if args.out:
-        write_table(args.out / "episodes.csv", result.episodes)
-        write_table(args.out / "runs.csv", result.runs)
+
+    out = args.out and args.out.expanduser()
+    with owning(out) if out else nullcontext():
+        if out and any((out / f"{name}.csv").exists() for name in ("episodes", "runs")):
+            raise ValueError(f"{out} already holds results. Choose another --out.")
+        result = transfer(features, _task(args), step_size=sizes, start=start, **options)
+        print(result.runs.to_string(index=False))
+        if out:
+            write_table(out / "episodes.csv", result.episodes)
+            write_table(out / "runs.csv", result.runs)
 
 
 def study_command(args: argparse.Namespace) -> None:

@@ -1,5 +1,6 @@
 """What depends on the hardware: choosing it, its memory, and making it run fast."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -31,7 +32,7 @@ def require_memory(size: int, what: str, device: torch.device) -> None:
     if size > 0.8 * total:
         raise ValueError(
             f"{what} would take {size / 1e9:,.1f} GB, and {device} has {total / 1e9:.1f} GB in "
-            "all. Ask for less, or train fewer seeds at once."
+            "all. Ask for less, or for fewer seeds or runs at once."
         )
 
 
@@ -84,6 +85,7 @@ class CudaGraph:
             return output
         if not self.inputs:
             self.inputs = [x.clone() for x in inputs]
+            gc.collect()  # to free an earlier run's graph during the recording would be an error
             with torch.cuda.graph(self.graph, stream=self.stream):  # records, but runs nothing
                 self.output = self.function(*self.inputs)
         for fixed, x in zip(self.inputs, inputs, strict=True):

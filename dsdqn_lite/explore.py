@@ -3,19 +3,23 @@
 import html
 import json
 import os
+import warnings
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
+import gymnasium as gym
 import matplotlib
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from . import checks, plots, tasks
-from .agent import Agent, require_same_observations
+from . import checks, grouping, plots, tasks
+from .agent import Agent, require_player
+from .evaluation import best_actions
 from .settings import DATA
+from .threads import one_thread_unless_set
 
 __all__ = ["curves", "gridworld", "heatmaps", "play"]
 
@@ -39,7 +43,10 @@ def heatmaps(table: pd.DataFrame, frames: ArrayLike) -> plots.Html:
     """
     names = ["algorithm", "step", "row", "column"]
     _check(table, [*names, "state_correlation"])
-    observations = np.asarray(frames)[: table["row"].max() + 1]
+    observations, count = checks.array("frames", frames), table["row"].max() + 1
+    if observations.ndim != 4 or len(observations) < count:
+        raise ValueError(f"Expected {count} MinAtar frames, not shape {observations.shape}.")
+    observations = observations[:count]
     pictures = np.array([plots.frame_pixels(frame) for frame in observations])
     order = observations[..., 0].reshape(len(pictures), -1).argmax(axis=1).argsort(kind="stable")
     algorithms, steps = table["algorithm"].unique(), sorted(table["step"].unique().tolist())
@@ -72,40 +79,45 @@ def curves(
         table: A row per point, with `step`, `episode_return` and the columns named below.
         menus: A column for each menu. The first one's choice fixes the axes.
         slider: The numeric column that the slider moves through.
-        hue: The column that names the groups drawn together.
+        hue: The column that names the groups drawn together. Runs that differ in a study's other
+            columns, such as `method`, are groups of their own.
         each: The column that tells a group's lines apart. A line's rows at one step are averaged.
     """
-    menus = [menus] if isinstance(menus, str) else list(menus)
+    menus = checks.several("menus", menus)
     _check(table, [*menus, slider, hue, each, "step", "episode_return"])
-    lines = []
-    for (*keys, size, group), rows in table.groupby([*menus, slider, hue], sort=False):
-        grid = rows.groupby([each, "step"], dropna=False)["episode_return"].mean().unstack()
-        line = {"keys": list(map(_name, keys)), "size": checks.real(slider, size)}
-        line |= {"group": _name(group), "x": grid.columns.tolist()}
-        lines += [line | {"y": y} for y in _listed(grid.to_numpy(), 2)]
-    spare = cycle(plots.PALETTE)
-    colours = {_name(g): plots.COLOURS.get(g) or next(spare) for g in table[hue].unique()}
+    lines, colours, spare = [], {}, cycle(plots.PALETTE)
+    table = grouping.blanks_named(table, [*menus, hue])
+    for (*keys, size, group), rows in table.groupby(
+        [*menus, slider, hue], sort=False, dropna=False
+    ):
+        for kind, part in grouping.variants(rows, [each], "episode_return"):
+            name = _name(group) + kind
+            if name not in colours:
+                colours[name] = plots.COLOURS.get(f"{group}{kind}") or next(spare)
+            grid = part.groupby([each, "step"], dropna=False)["episode_return"].mean().unstack()
+            line = {"keys": list(map(_name, keys)), "size": checks.real(slider, size)}
+            line |= {"group": name, "x": grid.columns.tolist()}
+            lines += [line | {"y": y} for y in _listed(grid.to_numpy(), 2)]
     labels = [name.replace("_", " ").capitalize() for name in (*menus, slider)]
     data = {"lines": lines, "colours": colours, "menus": labels[:-1], "slider": labels[-1]}
     return _page("curves", "Measured learning curves", data)
 
 
+@one_thread_unless_set()
 def play(agent: Agent, task: tasks.TaskLike, *, seed: int = 0, steps: int = 300) -> plots.Html:
     """An animation of one greedy episode, or of its first `steps` steps."""
     task, steps = tasks.task(task), checks.whole("steps", steps)
-    is_game = task.name.startswith("MinAtar/")
-    for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # so that drawing needs no screen
-        os.environ.setdefault(driver, "dummy")
-    with (task if is_game else tasks.task(task, render_mode="rgb_array")).make(seed) as env:
-        require_same_observations(agent, env, task)
+    is_game, seed = task.name.startswith("MinAtar/"), checks.whole("seed", seed, low=0)
+    with task.make(seed) if is_game else _drawing(task, seed) as env:
+        require_player(agent, env, task)
         (state, _), frames, score = env.reset(seed=seed), [], 0.0
         for _ in range(steps):
-            picture = Image.fromarray(
-                plots.frame_pixels(state) if is_game else np.array(env.render())
-            )
+            picture = Image.fromarray(plots.frame_pixels(state) if is_game else _drawn(env, task))
             size = (200, 200) if is_game else (300, 300 * picture.height // picture.width)
             frames.append(np.array(picture.resize(size, Image.Resampling.NEAREST)))
-            state, reward, terminated, truncated, _ = env.step(agent.q_values([state]).argmax())
+            if (action := int(best_actions(agent, [state])[0])) < 0:
+                raise ValueError("This agent's Q-values are NaN or infinite: it has diverged.")
+            state, reward, terminated, truncated, _ = env.step(action)
             score += float(reward)
             if terminated or truncated:
                 break
@@ -113,8 +125,31 @@ def play(agent: Agent, task: tasks.TaskLike, *, seed: int = 0, steps: int = 300)
     return plots.animation(frames[:: 1 if is_game else 3], alt, fps=10 if is_game else 16)
 
 
+def _drawing(task: tasks.Task, seed: int) -> gym.Env:
+    for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # so that drawing needs no screen
+        os.environ.setdefault(driver, "dummy")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of a mode that is not in its metadata
+            return tasks.task(task, render_mode="rgb_array").make(seed)
+    except ValueError:  # it takes no render_mode, but may draw all the same
+        return task.make(seed)
+
+
+def _drawn(env: gym.Env, task: tasks.Task) -> np.ndarray:
+    try:
+        picture = np.asarray(env.render())
+    except NotImplementedError:
+        picture = np.empty(0)
+    if picture.ndim not in (2, 3) or picture.dtype.kind not in "iu":
+        raise ValueError(
+            f"{task.name} does not draw itself. Give it a render method that returns an array of "
+            "bytes, of shape (height, width, 3)."
+        )
+    return picture.astype(np.uint8)
+
+
 def _check(table: pd.DataFrame, columns: list[str]) -> None:
-    checks.known_names("column", columns, list(map(str, table.columns)))
+    checks.table("table", table, columns)
     if not 0 < len(table) <= MOST_ENTRIES:
         raise ValueError(f"The table must have 1 to {MOST_ENTRIES:,} rows, not {len(table):,}.")
 

@@ -1,6 +1,6 @@
 """Feature functions for `ds.transfer`. Each maps a batch of n observations to an (n, d) matrix."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any
 
 import gymnasium as gym
@@ -14,6 +14,7 @@ __all__ = ["centred", "raw", "tiles", "whitened"]
 
 Features = Callable[[Any], np.ndarray]
 MOST_TILES = 100_000
+NOT_FINITE = "The features hold NaN or infinity. Did the network diverge, or was 0 divided by 0?"
 
 
 def centred(features: Agent | Features, observations: Any = None) -> Features:
@@ -50,9 +51,9 @@ def whitened(
 
 
 def raw(task: tasks.TaskLike, *, rescale: bool = False) -> Features:
-    """Flatten the observation, as a network's input is. `rescale` maps bounded parts to [−1, 1]."""
+    """Flatten and scale the observation, as for a network. `rescale` maps its bounds to ±1."""
     codec = Codec(tasks.task(task).observation_space(), checks.flag("rescale", rescale))
-    return lambda batch: codec.numpy_inputs(codec.arrays(batch))
+    return lambda batch: codec.numbers(codec.arrays(batch))
 
 
 def tiles(task: tasks.TaskLike, *, tilings: int = 8, per_side: int = 8) -> Features:
@@ -65,10 +66,8 @@ def tiles(task: tasks.TaskLike, *, tilings: int = 8, per_side: int = 8) -> Featu
     if not isinstance(space, gym.spaces.Box) or not (np.abs([space.low, space.high]) < 1e9).all():
         raise ValueError(f"Tile coding needs a Box with finite bounds, not {space}.")
     tilings, per_side = checks.whole("tilings", tilings), checks.whole("per_side", per_side)
-    codec, side = (
-        Codec(space),
-        per_side + 1,
-    )  # a shifted grid needs one more tile to cover the range
+    codec = Codec(space)
+    side = per_side + 1  # a shifted grid needs one more tile to cover the range
     if tilings * side**codec.size > MOST_TILES:
         raise ValueError(
             f"{tilings} tilings of {side}^{codec.size} tiles pass the limit of {MOST_TILES:,}."
@@ -81,6 +80,8 @@ def tiles(task: tasks.TaskLike, *, tilings: int = 8, per_side: int = 8) -> Featu
 
     def encode(batch: Any) -> np.ndarray:
         states = codec.arrays(batch).reshape(-1, 1, codec.size).clip(low, high)
+        if np.isnan(states).any():
+            raise ValueError("An observation that holds NaN is in no tile.")
         active = ((states - low) * scale + shifts).astype(int) @ strides + size * np.arange(tilings)
         phi = np.zeros((len(states), tilings * size))
         np.put_along_axis(phi, active, 1, axis=1)
@@ -111,9 +112,12 @@ def _sampled(features: Agent | Features, observations: Any) -> tuple[Features, n
     function = as_function(features)
     if observations is None and isinstance(features, Agent):
         observations = features.observations
-    if observations is None or len(observations) < 2:
+    if not isinstance(observations, Sized) or len(observations) < 2:
         raise ValueError(
             "Give 2 or more observations to measure the features on, such as a trained agent's "
             "`observations`. Only a trained agent brings its own."
         )
-    return function, np.asarray(function(observations), dtype=float)
+    sample = checks.array("What features returns", function(observations))
+    if not np.isfinite(sample).all():
+        raise ValueError(NOT_FINITE)
+    return function, sample

@@ -1,13 +1,12 @@
 """Files that are whole or absent, carry a format version, and run no code when opened."""
 
 import glob
+import hashlib
 import json
 import os
-import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.metadata import version
+from contextlib import contextmanager, suppress
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,7 +14,7 @@ import numpy as np
 
 from .version import __version__
 
-FORMAT = 1
+FORMAT = 2
 PathLike = str | os.PathLike[str]
 
 
@@ -44,10 +43,10 @@ def write_json(path: Path, kind: str, data: dict[str, Any]) -> None:
 
 
 def read_json(path: Path, kind: str) -> dict[str, Any]:
-    try:
-        return _checked(path, kind, json.loads(path.read_bytes()))
-    except (json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise ValueError(f"{path} is damaged, or is not a saved {kind}.") from error
+    text = path.read_bytes()
+    with decoding(path, kind):
+        header = json.loads(text)
+    return _checked(path, kind, header)
 
 
 def write_arrays(
@@ -61,13 +60,24 @@ def write_arrays(
 
 
 def read_arrays(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    with path.open("rb") as file:
-        try:
-            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-            header = json.loads(arrays.pop("header").tobytes())
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
-            raise ValueError(f"{path} is cut off or damaged, or is not a saved {kind}.") from error
+    with path.open("rb") as file, decoding(path, kind):
+        arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+        header = json.loads(arrays.pop("header").tobytes())
     return _checked(path, kind, header), arrays
+
+
+@contextmanager
+def decoding(path: Path, kind: str) -> Iterator[None]:
+    """Blame the file for whatever goes wrong in making sense of it, since damage takes any form."""
+    try:
+        yield
+    except Exception as error:
+        raise ValueError(f"{path} is cut off or damaged, or is not a saved {kind}.") from error
+
+
+def digest(path: Path) -> str:
+    """Return a fingerprint of the file's bytes, or "" if there is no such file."""
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
 
 
 def as_saved(data: Any) -> Any:
@@ -76,14 +86,19 @@ def as_saved(data: Any) -> Any:
 
 
 def library_versions() -> dict[str, str]:
-    libraries = ("torch", "numpy", "gymnasium", "minatar", "box2d", "scikit-learn")
-    return {"dsdqn-lite": __version__} | {name: version(name) for name in libraries}
+    versions = {"dsdqn-lite": __version__}
+    for name in ("torch", "numpy", "gymnasium", "minatar", "box2d", "scikit-learn"):
+        with suppress(PackageNotFoundError):  # Box2D is not on every platform
+            versions[name] = version(name)
+    return versions
 
 
 def _checked(path: Path, kind: str, header: Any) -> dict[str, Any]:
     if not isinstance(header, dict) or header.get("kind") != kind:
         raise ValueError(f"{path} is not a saved {kind}.")
-    if header["format"] > FORMAT:
+    with decoding(path, kind):
+        is_newer = header["format"] > FORMAT
+    if is_newer:
         raise ValueError(
             f"{path} has format {header['format']}, and this dsdqn_lite reads up to {FORMAT}. "
             "Upgrade dsdqn_lite to open it."

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from .agent import Agent
+from .agent import Agent, require_player
 from .devices import tuned_for_speed
 from .linear import Limits, LinearRun
 from .loop import Run
-from .settings import LinearSettings
+from .settings import LinearSettings, Settings, training_settings
 from .tasks import Task
 
 
@@ -29,8 +29,10 @@ def fine_tune(
     γ and ε are the linear learner's, there is no penalty, and the rest is as the agent was trained.
     """
     steps = int(limits.steps)
+    require_player(agent, runs[0].env, task)
+    inherited = _for_a_longer_run(agent, task, steps)
     deep = replace(
-        agent.settings,
+        inherited,
         learning_rate=runs[0].step_size,
         head_learning_rate=None,
         lambda_max=0.0,
@@ -38,15 +40,11 @@ def fine_tune(
         epsilon_start=settings.epsilon_start,
         epsilon_end=settings.epsilon_end,
         epsilon_fraction=min(settings.epsilon_steps / steps, 1),
-        warmup_steps=min(agent.settings.warmup_steps, steps // 10),
+        warmup_steps=min(inherited.warmup_steps, steps // 10),
         checkpoint_every=steps,
     )
     training = Run(task, "dqn", [run.goal_seed for run in runs], steps, deep, agent._codec)
     with closing(training.actor), tuned_for_speed(torch.device("cpu")):
-        if training.actor.actions != len(agent.head):
-            raise ValueError(
-                f"This agent has {len(agent.head)} actions; {task} has {training.actor.actions}."
-            )
         training.network.copy_from(agent._network)
         training.learner.target.copy_from(agent._network)
         before = 0
@@ -58,6 +56,17 @@ def fine_tune(
                     _catch_up(run, training, i, limits)
             if all(run.outcome for run in runs):
                 break
+
+
+def _for_a_longer_run(agent: Agent, task: Task, steps: int) -> Settings:
+    """Return the agent's settings, without the cuts that were made because its run was short."""
+    then, now = (
+        training_settings(task.name, "dqn", length, agent._codec.image, {})
+        for length in (agent.steps, max(steps, agent.steps))
+    )
+    names = ("warmup_steps", "target_every", "replay_capacity")
+    cut = [name for name in names if getattr(agent.settings, name) == getattr(then, name)]
+    return replace(agent.settings, **{name: getattr(now, name) for name in cut})
 
 
 def _catch_up(run: LinearRun, training: Run, i: int, limits: Limits) -> None:

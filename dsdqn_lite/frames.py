@@ -24,10 +24,10 @@ class FrameReplay(Replay):
     """
 
     def example_row(self, codec: Codec) -> Sequence[Tensor]:
-        if not codec.image or codec.dtype != np.uint8:
+        if not codec.image or codec.order is not None or codec.dtype != np.uint8:
             raise ValueError(
                 "stacked_frames needs byte images of shape (height, width, frames), "
-                f"not {codec.dtype} observations of shape {codec.shape}."
+                f"not {codec.space}."
             )
         self.depth = codec.shape[2]
         self.expected: Tensor | None = None  # the next states of the latest turn

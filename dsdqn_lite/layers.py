@@ -9,6 +9,7 @@ import math
 import torch
 from torch import Tensor
 
+from .devices import require_memory
 from .settings import LARGE_IMAGE, Convolutions
 
 
@@ -30,6 +31,7 @@ class Convolution(Dense):
         if size > min(shape[:2]):
             raise ValueError(f"conv has a {size}×{size} filter on a {shape[0]}×{shape[1]} image.")
         self.shape, self.size, self.stride = shape, size, stride
+        require_memory(8 * math.prod(shape) * size**2, f"conv on shape {shape}", device)
         pixels = torch.arange(math.prod(shape)).view(shape)
         patches = pixels.unfold(0, size, stride).unfold(1, size, stride).permute(0, 1, 3, 4, 2)
         self.grid = patches.shape[:2]

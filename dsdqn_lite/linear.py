@@ -6,8 +6,10 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+import torch
 
 from . import checks
+from .devices import require_memory
 from .settings import LinearSettings, ramp
 
 DIVERGED = 1e10  # a run whose TD error passes this has diverged
@@ -58,6 +60,8 @@ def learn(
     """Step all runs together until each has an outcome. Weights begin at `start`, or at 0."""
     phi = encode([run.env.reset(seed=int(run.rng.integers(2**31)))[0] for run in runs])
     actions = int(runs[0].env.action_space.n)  # type: ignore[attr-defined]
+    weights = len(runs) * actions * phi.shape[1]
+    require_memory(16 * weights, f"The weights of {len(runs):,} runs", torch.device("cpu"))
     w, trace = np.zeros((2, len(runs), actions, phi.shape[1]))
     if start is not None:
         if start.shape != w.shape[1:]:

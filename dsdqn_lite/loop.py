@@ -3,14 +3,15 @@
 With the penalty between states, it is Algorithm 1 of Sathish, Goyal and Diddigi (2025).
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 import torch
 
-from . import losses, measures
+from . import checks, losses, measures
 from .actor import Actor
-from .devices import graphed
+from .devices import graphed, require_memory
 from .frames import FrameReplay
 from .journal import Journal
 from .learner import Learner
@@ -40,12 +41,14 @@ class Run:
         self.seeds, self.steps, self.settings, self.codec = seeds, steps, settings, codec
         device = torch.device(codec.device)
         self.step, self.penalty = 0, ALGORITHMS[algorithm].penalty
+        checks.whole("seeds × envs", len(seeds) * settings.envs, high=10 * checks.MOST)
+        require_memory(len(seeds) * _minibatch_bytes(settings, codec), "A round's batches", device)
         self.replay = (FrameReplay if settings.stacked_frames else Replay)(
             settings.replay_capacity, len(seeds), codec, device, settings.envs
         )
-        self.actor = Actor(task, seeds, settings.envs, codec)
+        self.actor = Actor(task, seeds, settings.envs, settings.hold, codec)
         rngs = self.streams(WEIGHTS)
-        self.network = new_network(codec.shape, self.actor.actions, settings, rngs, device)
+        self.network = new_network(codec.input_shape, self.actor.actions, settings, rngs, device)
         self.learner = Learner(self.network, codec, settings, self.penalty)
         self.journal = Journal(self.network, settings.best_window, settings.ramp_fraction * steps)
         self.update = graphed(self.learner.update, device)
@@ -130,3 +133,10 @@ class Run:
             (measures.state_correlation(phi.numpy()), losses.unit_covariance(phi).item())
             for phi in self.network.features(inputs).cpu()
         ]
+
+
+def _minibatch_bytes(s: Settings, codec: Codec) -> int:
+    """Return the least that one seed's round takes: its minibatches, and one update's layers."""
+    updates = math.ceil(max(s.steps_per_round, s.envs) / s.steps_per_update)
+    stored = 2 * codec.pack(np.zeros(codec.shape, codec.dtype)).nbytes
+    return s.batch_size * (updates * stored + 8 * (codec.size + sum(s.hidden) + s.quantiles**2))

@@ -29,12 +29,16 @@ def td_target(reward: Tensor, terminated: Tensor, next_q: Tensor, gamma: float) 
     `reward` and the boolean `terminated` have shape (batch,), and `next_q` (batch, actions). A time
     limit is not a termination: the state after it still has a value.
     """
+    _require_tensors(reward=reward, terminated=terminated, next_q=next_q)
+    if terminated.dtype != torch.bool:
+        raise ValueError(f"terminated must be boolean, not {terminated.dtype}: use its .bool().")
     _same_shape(reward=reward.shape, terminated=terminated.shape, next_q_rows=next_q.shape[:-1])
     return reward.add(next_q.amax(dim=-1).masked_fill(terminated, 0), alpha=gamma)
 
 
 def td_loss(q: Tensor, target: Tensor) -> Tensor:
     """Return the mean of (y − Q(s, a))² over the batch, for two tensors of shape (batch,)."""
+    _require_tensors(q=q, target=target)
     _same_shape(q=q.shape, target=target.shape)
     return (target - q).square().mean(dim=-1)
 
@@ -65,6 +69,7 @@ def quantile_huber(quantiles: Tensor, targets: Tensor, kappa: float = 1.0) -> Te
     Huber(u) is `u²/2` up to `|u| = κ` and `κ(|u| − κ/2)` beyond; it is not divided by κ.
     """
     kappa = checks.positive("kappa", kappa)
+    _require_tensors(quantiles=quantiles, targets=targets)
     u, weight = _quantile_errors(quantiles, targets)
     huber = torch.where(u.abs() <= kappa, u.square() / 2, kappa * (u.abs() - kappa / 2))
     return (weight * huber).mean(dim=-1).sum(dim=-1).mean(dim=-1)
@@ -117,8 +122,8 @@ def unit_covariance(features: Tensor) -> Tensor:
 
     This is the penalty of Mavrin, Yao and Kong (2019), section 3.1. Covariances divide by n.
     """
-    d = features.shape[-1]
     _, between_units = _covariances(_matrices(features))
+    d = features.shape[-1]
     return between_units.square().sum(dim=(-2, -1)) / (d * d - d)
 
 
@@ -149,12 +154,23 @@ def _standardise(features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _matrices(features: Tensor) -> Tensor:
+    _require_tensors(features=features)
+    if not features.is_floating_point():
+        raise ValueError(f"features must be floats, not {features.dtype}: use their .float().")
     if features.ndim < 2 or min(features.shape[-2:]) < 2:
         raise ValueError(
             "A penalty needs at least 2 states (rows) and 2 units (columns), "
             f"not shape {tuple(features.shape)}."
         )
     return features
+
+
+def _require_tensors(**values: Tensor) -> None:
+    for name, value in values.items():
+        if not isinstance(value, Tensor):
+            raise ValueError(
+                f"{name} must be a tensor, not {type(value).__name__}: use torch.as_tensor."
+            )
 
 
 def _same_shape(**shapes: tuple[int, ...]) -> None:

@@ -1,4 +1,7 @@
-"""Statistics of feature matrices (states × units) and of learning curves."""
+"""Statistics of feature matrices (states × units) and of learning curves.
+
+If the features hold NaN or infinity anywhere, every statistic of them is NaN.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -25,6 +28,8 @@ __all__ = [
     "top_covariances",
     "unit_correlations",
 ]
+
+MOST_BINS = 1_000_000
 
 
 def state_correlations(features: ArrayLike) -> np.ndarray:
@@ -65,7 +70,10 @@ def top_covariances(features: ArrayLike, units: int = 50) -> np.ndarray:
 
 def dead_units(features: ArrayLike) -> np.ndarray:
     """Return a mask of the units that are zero in every one of these states."""
-    return np.all(_matrix(features) == 0, axis=0)
+    phi = _matrix(features)
+    if np.isnan(phi).any():
+        raise ValueError("These features hold NaN or infinity, so no unit is either dead or alive.")
+    return np.all(phi == 0, axis=0)
 
 
 def mean_square_length(features: ArrayLike) -> float:
@@ -79,13 +87,15 @@ def spectrum(features: ArrayLike) -> np.ndarray:
     They are also those of ΦᵀΦ/n, and they add up to the mean of ‖φ‖².
     """
     phi = _matrix(features)
+    if np.isnan(phi).any():
+        return np.full(min(phi.shape), np.nan)
     return np.linalg.svd(phi, compute_uv=False) ** 2 / len(phi)
 
 
 def effective_rank(features: ArrayLike) -> float:
     """Return exp(entropy) of Φ's normalised singular values (Roy and Vetterli, 2007), or 0."""
     values = np.sqrt(spectrum(features))
-    shares = values[values > 0] / values.sum()
+    shares = values[values != 0] / values.sum()
     return float(np.exp(-(shares * np.log(shares)).sum())) if len(shares) else 0.0
 
 
@@ -115,7 +125,8 @@ def contrast_interval(samples: Iterable[ArrayLike], weights: ArrayLike) -> Inter
     """
     from scipy import stats  # slow to import, and training does not need it
 
-    groups, factors = [_sample(sample) for sample in samples], np.asarray(weights, dtype=float)
+    groups = [_sample(sample) for sample in checks.several("samples", samples)]
+    factors = checks.array("weights", weights)
     if factors.shape != (len(groups),):
         raise ValueError(f"Give one weight to each of {len(groups)} samples, not {factors.shape}.")
     counts = np.array([len(group) for group in groups])
@@ -127,7 +138,7 @@ def contrast_interval(samples: Iterable[ArrayLike], weights: ArrayLike) -> Inter
 
 
 def _sample(values: ArrayLike) -> np.ndarray:
-    sample = np.asarray(values, dtype=float)
+    sample = checks.array("A sample", values)
     if sample.ndim != 1 or len(sample) < 2:
         raise ValueError(f"An interval needs a list of 2 or more values, not shape {sample.shape}.")
     return sample
@@ -139,23 +150,28 @@ def binned_returns(episodes: pd.DataFrame, steps: int, bins: int = 20) -> pd.Dat
     A bin in which no episode ended takes the values of the next episode to end, which was under
     way then, or failing that of the bin before.
     """
-    ends = np.linspace(0, steps, bins + 1)[1:]
+    checks.table("episodes", episodes, ["step"])
+    bins = checks.whole("bins", bins, high=MOST_BINS)
+    ends = np.linspace(0, checks.real("steps", steps, 1, 2**53), bins + 1)[1:]
     values = episodes.drop(columns=["run", "episode", "step"], errors="ignore").astype(float)
     which = np.searchsorted(ends, episodes["step"].to_numpy())
-    means = values.groupby(which).mean().reindex(range(bins))
-    under_way = values.groupby(which).first().reindex(range(bins + 1)).bfill().iloc[:bins]
-    empty = ~np.isin(range(bins), which)
-    means.loc[empty] = under_way.loc[empty]
-    means.loc[empty] = means.ffill().loc[empty]
-    means.insert(0, "step", ends.round().astype(int))
-    return means
+    by_bin = values.groupby(which)
+    means = by_bin.mean().mask(values.isna().groupby(which).any())
+    under_way = by_bin.first(skipna=False).reindex(range(bins), method="bfill")
+    waiting = under_way.index.difference(means.index)
+    waiting = waiting[waiting < which.max(initial=0)]
+    known = pd.concat([means, under_way.loc[waiting]]).sort_index()
+    binned = known.reindex(range(bins), method="ffill")
+    binned.insert(0, "step", ends.round().astype(int))
+    return binned
 
 
 def _matrix(features: ArrayLike) -> np.ndarray:
-    matrix = np.asarray(features, dtype=float)
+    """One entry that is not finite spoils the whole, so that no statistic can leave it out."""
+    matrix = checks.array("features", features)
     if matrix.ndim != 2 or matrix.size == 0:
         raise ValueError(f"Expected a matrix of states × units, not shape {matrix.shape}.")
-    return matrix
+    return matrix if np.isfinite(matrix).all() else np.full_like(matrix, np.nan)
 
 
 def _mean_over_pairs(matrix: np.ndarray) -> float:

@@ -112,6 +112,21 @@ def _encode(layers: list[tuple], patches: list[np.ndarray], x: np.ndarray) -> np
     return x
 
 
+def weight_shapes(
+    shape: tuple[int, ...], actions: int, settings: Settings
+) -> list[tuple[int, int]]:
+    """Return the shape of each of one seed's weights, in the order of `Network.weights`."""
+    sizes, width = [], math.prod(shape)
+    layers = convolution_layers(shape, settings.conv, torch.device("cpu"))
+    for layer, (filters, side, _) in zip(layers, settings.conv, strict=True):
+        sizes.append((side * side * layer.shape[2], filters))
+        width = math.prod(layer.grid) * filters
+    sizes += pairwise([width, *settings.hidden])
+    encoder = [size for inputs, outputs in sizes for size in ((inputs, outputs), (1, outputs))]
+    rows = actions * (settings.quantiles or 1)
+    return [*encoder, (rows, settings.hidden[-1]), (rows, 1)]
+
+
 def new_network(
     shape: tuple[int, ...],
     actions: int,
@@ -124,12 +139,8 @@ def new_network(
     That shrinks the signal at every layer. Through Atari's four, Pong's ball is lost and most
     filters die, so an encoder of large images starts √6 times larger, as in He et al. (2015).
     """
-    sizes, width = [], math.prod(shape)
-    layers = convolution_layers(shape, settings.conv, torch.device("cpu"))
-    for layer, (filters, side, _) in zip(layers, settings.conv, strict=True):
-        sizes.append((side * side * layer.shape[2], filters))
-        width = math.prod(layer.grid) * filters
-    sizes += pairwise([width, *settings.hidden, actions * (settings.quantiles or 1)])
+    *encoder, head, _ = weight_shapes(shape, actions, settings)
+    sizes = [*encoder[::2], head[::-1]]  # (inputs, outputs) of each layer
     parameters = len(rngs) * sum(inputs * outputs for inputs, outputs in sizes)
     copies = 6  # the network, its target, the best so far, its gradient and Adam's two averages
     require_memory(4 * copies * parameters, f"Training hidden={settings.hidden}", device)
@@ -139,7 +150,7 @@ def new_network(
         for size in ((inputs, outputs), (1, outputs)):
             drawn = np.array([rng.uniform(-1, 1, size) for rng in rngs]) / inputs**0.5
             weights.append(torch.tensor(drawn, dtype=torch.float32, device=device))
-    if layers and min(shape[:2]) >= LARGE_IMAGE:
+    if settings.conv and min(shape[:2]) >= LARGE_IMAGE:
         weights[:-2:2] = [w * 6**0.5 for w in weights[:-2:2]]
     weights[-2:] = [w.mT.contiguous() for w in weights[-2:]]
     return Network(weights, shape, settings)

@@ -13,12 +13,26 @@ import torch
 from gymnasium import spaces
 from torch import Tensor
 
+from . import images
+from .contract import fitted
+
+MOST_INPUTS = 10_000_000
+
 
 class Codec:
-    """Converts the observations of one space between those forms."""
+    """Converts the observations of one space between those forms. The flags are `Settings`'.
+
+    `shape` is that of an array, and `input_shape` that of a network's input before it is flattened.
+    """
 
     def __init__(
-        self, space: gym.Space, rescale: bool = False, device: torch.device | str = "cpu"
+        self,
+        space: gym.Space,
+        rescale: bool = False,
+        device: torch.device | str = "cpu",
+        *,
+        channels_first: bool = False,
+        by_parts: bool = True,
     ) -> None:
         self.space, self.device = space, device
         self.description = describe(space)
@@ -26,18 +40,29 @@ class Codec:
         box: Any = space if self.is_box else spaces.flatten_space(space)
         self.shape: tuple[int, ...] = box.shape
         self.size = int(np.prod(box.shape))
-        small = self.is_box and box.dtype in (np.bool_, np.uint8)
-        self.dtype = np.dtype(box.dtype if small else np.float32)
-        channels_last = len(self.shape) == 3 and min(self.shape[:2]) >= 3 and self.shape[2] <= 16
-        self.image = self.shape if channels_last else None
+
+        pieces = list(images.parts(space)) if by_parts else [space]
+        kinds = [piece.dtype if isinstance(piece, spaces.Box) else bool for piece in pieces]
+        is_byte = np.repeat([kind == np.uint8 for kind in kinds], list(map(spaces.flatdim, pieces)))
+        self.dtype = np.result_type(*kinds)
+        if not (self.dtype == np.uint8 or (self.dtype == bool and self.is_box)):
+            self.dtype = np.dtype(np.float32)
+
+        places = images.pixel_places(pieces, channels_first)
+        self.image = None if places is None else places.shape
+        self.input_shape = self.image or self.shape
+        self.order: np.ndarray | None = None  # of the inputs, unless they are in order already
+        if places is not None and (channels_first or not self.is_box):
+            self.order = places.ravel()
+            self.device_order = torch.tensor(self.order, device=device)
 
         low, high = box.low.ravel().astype(float), box.high.ravel().astype(float)
         self.affine: tuple[Tensor, ...] | None = None
-        if rescale or self.dtype == np.uint8:
+        if rescale or is_byte.any():
             # Environments write "unbounded" as infinity or as the largest float.
             bounded = (np.abs(low) < 1e9) & (np.abs(high) < 1e9) & (low < high)
-            bottom = -1.0 if rescale else 0.0
-            low, high = np.where(bounded, low, bottom), np.where(bounded, high, 1.0)
+            scaled, bottom = bounded & (rescale | is_byte), -1.0 if rescale else 0.0
+            low, high = np.where(scaled, low, bottom), np.where(scaled, high, 1.0)
             scale = (1 - bottom) / (high - low)
             self.offset, self.scale = both = np.array([bottom - low * scale, scale], np.float32)
             self.affine = torch.tensor(both, device=device).unbind()
@@ -53,16 +78,14 @@ class Codec:
         if not self.is_box:
             if not isinstance(observations, list | tuple | np.ndarray):
                 raise ValueError("Expected a batch of observations: put a lone one in a list.")
-            for observation in observations:
-                if observation not in self.space:
-                    raise ValueError(f"{observation!r} is not an observation from {self.space}.")
-            flat = [spaces.flatten(self.space, observation) for observation in observations]
+            mended = [fitted(self.space, each, "An observation") for each in observations]
+            flat = [spaces.flatten(self.space, observation) for observation in mended]
             return np.array(flat, self.dtype).reshape(-1, self.size)
         batch = np.asarray(observations)
-        if batch.ndim == 0 or batch.shape[1:] != self.shape:
+        if batch.ndim == 0 or batch.shape[1:] != self.shape or batch.dtype.kind not in "biuf":
             raise ValueError(
-                f"Expected a batch of observations of shape {self.shape} each, not an array of "
-                f"shape {batch.shape}. Put a lone observation in a list."
+                f"Expected a batch of observations of shape {self.shape} each, not {batch.dtype} "
+                f"values of shape {batch.shape}. Put a lone observation in a list."
             )
         return batch
 
@@ -79,9 +102,14 @@ class Codec:
     def inputs(self, arrays: np.ndarray) -> Tensor:
         """Turn arrays of shape (..., *shape) into network inputs of shape (..., size)."""
         flat = torch.from_numpy(self._flat(arrays).astype(np.float32))
-        return self._scaled(flat.to(self.device, non_blocking=True))
+        return self._as_inputs(flat.to(self.device, non_blocking=True))
 
     def numpy_inputs(self, arrays: np.ndarray) -> np.ndarray:
+        numbers = self.numbers(arrays)
+        return numbers if self.order is None else numbers[:, self.order]
+
+    def numbers(self, arrays: np.ndarray) -> np.ndarray:
+        """Flatten and scale each of a batch of arrays, and leave its entries in their order."""
         flat = arrays.reshape(-1, self.size).astype(np.float32)
         return flat if self.affine is None else flat * self.scale + self.offset
 
@@ -98,16 +126,16 @@ class Codec:
         """Turn packed observations into network inputs, on the device where they lie."""
         if self.dtype == bool:
             bits = torch.nn.functional.embedding(packed.int(), _bits_of_bytes(packed.device))
-            return self._scaled(bits.flatten(-2)[..., : self.size])
-        return self._scaled(packed.float())
+            return self._as_inputs(bits.flatten(-2)[..., : self.size])
+        return self._as_inputs(packed.float())
 
     def _flat(self, arrays: np.ndarray) -> np.ndarray:
         return arrays.reshape(*arrays.shape[: arrays.ndim - len(self.shape)], self.size)
 
-    def _scaled(self, inputs: Tensor) -> Tensor:
-        if self.affine is None:
-            return inputs
-        return torch.addcmul(self.affine[0], inputs, self.affine[1])
+    def _as_inputs(self, inputs: Tensor) -> Tensor:
+        if self.affine is not None:
+            inputs = torch.addcmul(self.affine[0], inputs, self.affine[1])
+        return inputs if self.order is None else inputs.index_select(-1, self.device_order)
 
 
 @cache
@@ -142,8 +170,19 @@ def describe(space: gym.Space) -> dict[str, Any]:
             return {"kind": "Dict", "parts": [[key, describe(space[key])] for key in space]}
     raise ValueError(
         f"Observations from a {type(space).__name__} space have no fixed layout for a network to "
-        "read. Use Box, Discrete, MultiDiscrete or MultiBinary, alone or in a Tuple or Dict."
+        "read. Use Box, Discrete, MultiDiscrete or MultiBinary, alone or in a Tuple or Dict. To "
+        "drop the other parts of a Dict, give as the task a function that returns, for example, "
+        "gymnasium.wrappers.FilterObservation(env, ['image', 'direction'])."
     )
+
+
+def require_readable(space: gym.Space) -> None:
+    describe(space)
+    if (size := spaces.flatdim(space)) > MOST_INPUTS:
+        raise ValueError(
+            f"{layout(space)} makes {size:,} inputs, and the limit is {MOST_INPUTS:,}. "
+            "Describe the state by a few numbers, in a Box."
+        )
 
 
 def rebuild(data: dict[str, Any]) -> gym.Space:

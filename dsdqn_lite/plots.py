@@ -15,7 +15,7 @@ from matplotlib.ticker import EngFormatter
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from . import checks
+from . import checks, grouping
 
 __all__ = ["COLOURS", "NAMES", "animation", "curves", "frame", "heatmap", "use_style"]
 
@@ -38,6 +38,7 @@ CHANNELS = (
     *("#F0E442", "#CC79A7", "#0072B2", "#D55E00", "#BBBBBB"),
 )
 UNDEFINED = "#666666"
+DASHES = ("-", "--", ":", "-.", (0, (7, 2)), (0, (4, 1, 1, 1, 1, 1)))
 
 
 def use_style() -> None:
@@ -66,6 +67,9 @@ def curves(
 ) -> Axes:
     """Draw a thin line for each run, and a thick one for the mean of each group of runs.
 
+    Where a group's runs differ in a study's other columns, such as `method` or `relative_step`,
+    each kind gets its own dashes, up to six kinds. A return of NaN leaves a gap in the mean.
+
     Args:
         table: A row per point. Runs should share their values of `x`: see `binned_returns`.
         y: The column to draw.
@@ -75,14 +79,23 @@ def curves(
         ax: Where to draw; by default, the current axes.
         legend: Name the groups.
     """
-    checks.known_names("column", (y, x, hue, each), list(map(str, table.columns)))
-    ax = ax or plt.gca()
-    for name, group in table.groupby(hue, sort=False):
-        runs = group.groupby([x, each], dropna=False)[y].mean().unstack()
-        label = NAMES.get(str(name), str(name).replace("$", r"\$"))
-        (mean,) = ax.plot(runs.mean(axis=1), color=COLOURS.get(str(name)), lw=2.2, label=label)
-        mean.set_zorder(3)
-        ax.plot(runs, color=mean.get_color(), lw=0.7, alpha=min(0.45, 4 / runs.shape[1]))
+    checks.table("table", table, (y, x, hue, each))
+    ax = _axes(ax)
+    for name, group in grouping.blanks_named(table, [hue]).groupby(hue, sort=False):
+        kinds = dict(grouping.variants(group, [each] if x == "step" else [each, x], y))
+        if len(kinds) > len(DASHES):
+            raise ValueError(
+                f"The rows of {name} hold {len(kinds)} kinds of run, such as '{name}"
+                f"{next(iter(kinds))}'. Choose up to {len(DASHES)}, with table.query(...)."
+            )
+        colour: Any = COLOURS.get(str(name))
+        for (kind, rows), dashes in zip(kinds.items(), DASHES, strict=False):
+            runs = rows.groupby([x, each], dropna=False)[y].mean().unstack()
+            middle = runs.mean(axis=1).mask(rows[y].isna().groupby(rows[x]).any())
+            label = (NAMES.get(str(name), str(name)) + kind).replace("$", r"\$")
+            (mean,) = ax.plot(middle, color=colour, ls=dashes, lw=2.2, label=label, zorder=3)
+            colour = mean.get_color()
+            ax.plot(runs, color=colour, ls=dashes, lw=0.7, alpha=min(0.45, 4 / runs.shape[1]))
     ax.set(xlabel=x.replace("_", " "), ylabel=y.replace("_", " "))
     if x == "step":
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -100,15 +113,17 @@ def heatmap(matrix: ArrayLike, of: str, *, ax: Axes | None = None, **options: An
         ax: Where to draw; by default, the current axes.
         **options: Passed to `seaborn.heatmap`, such as `cbar=False`.
     """
-    values = np.asarray(matrix, dtype=float)
+    values = checks.array("matrix", matrix)
+    if values.ndim != 2 or values.size == 0:
+        raise ValueError(f"Expected a matrix of correlations, not shape {values.shape}.")
     every = max(len(values) // 4, 1)
     style = {"vmin": -1, "vmax": 1, "cmap": "RdBu_r", "square": True, "rasterized": True}
     style |= {"xticklabels": every, "yticklabels": every}
     style |= {"cbar_kws": {"label": f"{of} correlation"}}
-    ax = sns.heatmap(values, ax=ax, **style | options)
+    ax = sns.heatmap(values, ax=_axes(ax), **style | options)
     undefined = np.isnan(values).all(axis=1).sum()
     note = f" ({undefined} undefined, grey)" if undefined else ""
-    ax.set(facecolor=UNDEFINED, xlabel=of + note, ylabel=of)
+    ax.set(facecolor=UNDEFINED, xlabel=f"{of}{note}", ylabel=of)
     ax.tick_params(labelrotation=0)
     return ax
 
@@ -116,22 +131,34 @@ def heatmap(matrix: ArrayLike, of: str, *, ax: Axes | None = None, **options: An
 def frame(observation: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw a MinAtar observation, a colour per channel. The player, channel 0, is white."""
     pixels = frame_pixels(observation)
-    ax = ax or plt.gca()
+    ax = _axes(ax)
     ax.imshow(pixels)
     ax.set(xticks=[], yticks=[])
     return ax
 
 
 def frame_pixels(observation: ArrayLike) -> np.ndarray:
-    channels = np.asarray(observation, dtype=bool)
+    channels = checks.array("observation", observation) != 0
     if channels.ndim != 3:
         raise ValueError(f"Expected one frame (height, width, channels), not {channels.shape}.")
     colours = np.round(255 * np.array(sns.color_palette(CHANNELS, channels.shape[2])))
     return (colours[channels.argmax(axis=2)] * channels.any(axis=2, keepdims=True)).astype(np.uint8)
 
 
+def _axes(ax: Axes | None) -> Axes:
+    if ax is not None and not isinstance(ax, Axes):
+        raise ValueError(f"ax must be one set of Matplotlib axes, not {type(ax).__name__}.")
+    return ax or plt.gca()
+
+
 class Html(str):
     """HTML that a notebook shows as a figure."""
+
+    def _ipython_display_(self) -> None:
+        """Go ahead of every formatter, since Colab has one that shows any `str` as quoted text."""
+        from IPython.display import display  # only IPython calls this
+
+        display({"text/html": str(self), "text/plain": repr(self)}, raw=True)
 
     def _repr_html_(self) -> str:
         return str(self)
@@ -142,10 +169,11 @@ class Html(str):
 
 def animation(frames: Sequence[np.ndarray], alt: str, *, fps: float = 20) -> Html:
     """Turn RGB frames into a GIF that plays in a notebook. `alt` describes it in words."""
-    if len(frames) == 0:
-        raise ValueError("An animation needs at least one frame.")
-    first, *rest = (Image.fromarray(np.asarray(image, np.uint8)) for image in frames)
-    gif = io.BytesIO()
-    first.save(gif, "GIF", save_all=True, append_images=rest, duration=1000 / fps, loop=0)
+    images = [np.asarray(image) for image in (frames if np.iterable(frames) else ())]
+    if not images or any(image.ndim not in (2, 3) or image.size == 0 for image in images):
+        raise ValueError("An animation needs at least one frame, each (height, width, 3).")
+    first, *rest = (Image.fromarray(image.astype(np.uint8)) for image in images)
+    gif, duration = io.BytesIO(), 1000 / checks.real("fps", fps, 0.01, 1000)
+    first.save(gif, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
     data = base64.b64encode(gif.getvalue()).decode()
-    return Html(f'<img alt="{html.escape(alt)}" src="data:image/gif;base64,{data}">')
+    return Html(f'<img alt="{html.escape(str(alt))}" src="data:image/gif;base64,{data}">')

@@ -1,13 +1,18 @@
 """The hyperparameters of deep and of linear Q-learning, and the tuned recipes."""
 
 import tomllib
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import checks
+import gymnasium as gym
+import torch
+
+from . import checks, images
+from .observations import Codec
 
 
 class Algorithm(NamedTuple):
@@ -33,11 +38,12 @@ LARGE_IMAGE = 36  # the smallest side that those three fit
 fraction = partial(checks.real, low=0, high=1)
 non_negative = partial(checks.real, low=0)
 count = partial(checks.whole, low=0)
+few = partial(checks.whole, high=checks.MOST)
 
 
 def convolutions(name: str, value: Any) -> Convolutions:
-    layers = tuple(checks.wholes(name, item) for item in value) if hasattr(value, "__len__") else ()
-    if not hasattr(value, "__len__") or any(len(layer) != 3 for layer in layers):
+    layers = tuple(checks.wholes(name, item) for item in checks.several(name, value))
+    if any(len(layer) != 3 for layer in layers):
         raise ValueError(f"{name} must list [filters, size, stride] per layer, not {value!r}.")
     return layers
 
@@ -60,7 +66,11 @@ class Checked:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Checked):
-    """What `ds.train` can be told. Steps are one seed's environment steps."""
+    """What `ds.train` can be told. Steps are one seed's environment steps.
+
+    A saved agent or run lacks the settings that were added after it, and gets their defaults. So a
+    new setting's default must be the old behaviour.
+    """
 
     gamma: float = setting(0.99, fraction, "Discount γ.")
     hidden: tuple[int, ...] = setting(
@@ -70,18 +80,27 @@ class Settings(Checked):
         (), convolutions, "Convolutions before the dense layers, each (filters, size, stride)."
     )
     rescale: bool = setting(False, checks.flag, "Map each bounded input to [−1, 1].")
+    channels_first: bool = setting(False, checks.flag, "An image is (channels, height, width).")
+    by_parts: bool = setting(
+        False, checks.flag, "Look inside a Dict or Tuple, to scale its bytes and find its image."
+    )
     quantiles: int = setting(
-        0, count, "N, the quantiles per action: 32 unless given for the QR algorithms, else 0."
+        0,
+        partial(few, low=0),
+        "N, the quantiles per action: 32 unless given for the QR algorithms, else 0.",
     )
     kappa: float = setting(1.0, checks.positive, "κ, where the quantile loss turns linear.")
 
-    envs: int = setting(1, checks.whole, "Environments per seed, stepped together.")
+    envs: int = setting(1, few, "Environments per seed, stepped together.")
     steps_per_round: int = setting(
         32, checks.whole, "Steps played with fixed weights before the updates that they earn."
     )
     epsilon_start: float = setting(1.0, fraction, "Chance ε of a random action at the start.")
     epsilon_end: float = setting(0.05, fraction, "ε once it has fallen.")
     epsilon_fraction: float = setting(0.2, fraction, "Share of the run over which ε falls.")
+    hold: int = setting(
+        1, checks.whole, "Each environment draws a new random action only every this many steps."
+    )
 
     replay_capacity: int = setting(100_000, checks.whole, "Transitions that each seed keeps.")
     stacked_frames: bool = setting(
@@ -89,8 +108,12 @@ class Settings(Checked):
     )
     clip_rewards: bool = setting(False, checks.flag, "Learn from the sign of each reward.")
     warmup_steps: int = setting(1000, count, "Steps of random play before the first update.")
-    steps_per_update: float = setting(4.0, checks.positive, "Steps played per gradient update.")
-    batch_size: int = setting(64, partial(checks.whole, low=2), "Transitions per update.")
+    steps_per_update: float = setting(
+        4.0, partial(checks.real, low=0.001), "Steps played per gradient update."
+    )
+    batch_size: int = setting(
+        64, partial(checks.whole, low=2, high=1_000_000), "Transitions per update."
+    )
     learning_rate: float = setting(5e-4, non_negative, "Adam's rate for the encoder.")
     head_learning_rate: float | None = setting(
         None, non_negative, "Adam's rate for the head. None: the encoder's."
@@ -113,7 +136,7 @@ class Settings(Checked):
         partial(checks.choice, options=("random", "kmeans")),
         'Whose pairs the penalty sees: "random" (the minibatch) or "kmeans" (a state per cluster).',
     )
-    clusters: int = setting(25, partial(checks.whole, low=2), "k, for k-means pairs.")
+    clusters: int = setting(25, partial(few, low=2), "k, for k-means pairs.")
     refit_every: int = setting(10_000, checks.whole, "Steps between fits of the clusters.")
 
     best_window: int = setting(100, checks.whole, "Episodes in the mean that picks the best agent.")
@@ -130,6 +153,11 @@ class Settings(Checked):
             raise ValueError(
                 f"replay_capacity ({self.replay_capacity}) must hold a round of {one_round} steps."
             )
+
+    def codec(self, space: gym.Space, device: torch.device | str = "cpu") -> Codec:
+        return Codec(
+            space, self.rescale, device, channels_first=self.channels_first, by_parts=self.by_parts
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,6 +182,25 @@ def recipe(section: str, task: str) -> dict[str, Any]:
     """Return the tuned settings of a task, on top of those of its family, such as MinAtar."""
     tasks = RECIPES.get(section, {})
     return tasks.get("any", {}) | tasks.get(task.partition("/")[0], {}) | tasks.get(task, {})
+
+
+def settings_for(
+    task: str, space: gym.Space, algorithm: str, steps: int, given: dict[str, Any]
+) -> Settings:
+    """Work out how to read the task's observations, and then the `training_settings`."""
+    reading = {"by_parts": isinstance(space, gym.spaces.Dict | gym.spaces.Tuple)}
+    reading |= {key: given[key] for key in ("by_parts", "channels_first") if key in given}
+    if "channels_first" not in reading:
+        reading["channels_first"] = images.has_channels_first(space)
+    image = Settings(**reading).codec(space).image  # type: ignore[arg-type]
+    settings = training_settings(task, algorithm, steps, image, given | reading)
+    if "rescale" not in given and any(map(images.is_unscaled, images.parts(space))):
+        warnings.warn(
+            f"{task}'s pixels run up to 255, and only bytes are scaled by default, so a network "
+            "may not learn. Declare them as np.uint8, or pass rescale=True.",
+            stacklevel=2,
+        )
+    return settings
 
 
 def training_settings(

@@ -1,5 +1,7 @@
 """The agents and tables that come with the module. `dsdqn-lite study --export` writes them."""
 
+import warnings
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +12,7 @@ from .settings import ALGORITHMS, DATA
 
 
 def pretrained(task: tasks.TaskLike, algorithm: str, seed: int = 0) -> Agent:
-    """Return an agent that was trained with the task's recipe. Nothing is downloaded."""
+    """Return a trained agent, with a warning if it never learned. Nothing is downloaded."""
     algorithm = checks.choice("algorithm", algorithm, ALGORITHMS)
     task, seed = tasks.task(task), checks.whole("seed", seed, low=0)
     path = agent_path(DATA, str(task), algorithm, seed)
@@ -19,7 +21,20 @@ def pretrained(task: tasks.TaskLike, algorithm: str, seed: int = 0) -> Agent:
         raise ValueError(
             f"No {algorithm} agent with seed {seed} ships for {task}. These do: {names}."
         )
+    learned = _learned()[str(task), algorithm]
+    if not learned[seed]:
+        warnings.warn(
+            f"The {algorithm} agent with seed {seed} never learned {task}, and plays no better "
+            f"than at random. The one with seed {learned.idxmax()} did.",
+            stacklevel=2,
+        )
     return load(path)
+
+
+@cache
+def _learned() -> pd.Series:
+    networks = pd.concat(map(results, ("recipes-networks", "decor-networks")))
+    return networks.set_index(["task", "algorithm", "seed"])["learned"].sort_index()
 
 
 def results(name: str) -> pd.DataFrame:

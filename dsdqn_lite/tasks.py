@@ -1,7 +1,5 @@
 """Descriptions of tasks, and the real environments that they make."""
 
-import difflib
-import importlib
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -12,13 +10,18 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from . import atari, checks, variants
+from . import atari, checks, ids, time_limits, variants
+from .contract import Contract
+from .observations import require_readable
 
-MINATAR_EPISODE_CAP = 5000  # MinAtar has no time limit of its own
-EPISODE_CAP = 30_000  # for any other environment that declares none
 LANDER = "LunarLander-v3"
-
-gym.register("GridWorld-v0", "dsdqn_lite.gridworld:GridWorld", max_episode_steps=100)
+MOST_ACTIONS = 100_000
+TRUSTED = ("gymnasium.", "minatar.", "dsdqn_lite.")  # to keep the contract, which is slow to check
+NO_BOX2D = (
+    "needs Box2D, which has no ready-made wheel for Python 3.14 or for Arm, but on macOS. Use "
+    "Python 3.11 to 3.13, or build it with a C++ compiler: pip install swig, then pip install "
+    "box2d-py"
+)
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,9 @@ class Task:
         times = options.pop("repeat", 1)
         height = options.pop("hover", None) if self.name == LANDER else None
         env = self._make_original(options, cap)
+        require_readable(env.observation_space)
         if type(env.unwrapped).__module__ == "minatar.gym":
-            env = variants.FreshStickyAction(env)
+            env = variants.MinAtarReset(env)
         if shift := self.goal_shift(seed):
             env = variants.move_goal(env, self.name, shift)
         if height is not None:
@@ -79,28 +83,29 @@ class Task:
         return envs
 
     def _make_original(self, options: dict[str, Any], cap: int | None) -> gym.Env:
-        if callable(self.source):
-            env = self.source(**options)
-            if not isinstance(env, gym.Env):
-                raise ValueError(f"{self.name} returned {env!r}, not a Gymnasium environment.")
-            declared = env.spec and env.spec.max_episode_steps
-            return gym.wrappers.TimeLimit(env, cap or declared or EPISODE_CAP)
-        _register(self.source)  # a worker process may have been sent this task ready-made
-        fallback = MINATAR_EPISODE_CAP if self.name.startswith("MinAtar/") else EPISODE_CAP
-        spec = gym.spec(self.source.rpartition(":")[2])
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "builtin type")  # as an error, it crashes Box2D
+                if callable(self.source):
+                    return time_limits.limited(self._checked(self.source(**options)), cap)
+                spec = ids.spec(self.source)  # a worker may have been sent this task ready-made
                 if self.name.startswith("ALE/"):
                     return atari.make(self.name, options, cap)
-                return gym.make(
-                    spec,
-                    max_episode_steps=cap or spec.max_episode_steps or fallback,
-                    disable_env_checker=True,
-                    **options,
-                )
-        except (TypeError, AssertionError, gym.error.Error) as error:
+                env = gym.make(spec, max_episode_steps=cap, disable_env_checker=True, **options)
+                trusted = str(spec.entry_point).startswith(TRUSTED)
+                return time_limits.limited(env if trusted else self._checked(env))
+        except (TypeError, AssertionError, ImportError, gym.error.Error) as error:
+            if "Box2D is not installed" in str(error):
+                raise ValueError(f"{self.name} {NO_BOX2D}.") from error
             raise ValueError(f"Cannot make {self}: {error}") from error
+
+    def _checked(self, env: Any) -> gym.Env:
+        if not isinstance(env, gym.Env):
+            raise ValueError(
+                f"{self.name} returned {env!r}, not a Gymnasium environment. Its class must "
+                "inherit from gymnasium.Env, which is not the old gym.Env."
+            )
+        return Contract(env, self.name)
 
     def _number_actions(self, env: gym.Env, actions: tuple[int, ...] | None) -> gym.Env:
         space = env.action_space
@@ -109,7 +114,7 @@ class Task:
             raise ValueError(
                 f"{self.name} has {kind} actions; Q-learning needs a Discrete action space."
             )
-        usual = tuple(range(space.n))
+        usual = tuple(range(checks.whole("The number of actions", space.n, high=MOST_ACTIONS)))
         if actions is not None and tuple(sorted(actions)) != usual:
             raise ValueError(f"actions must reorder {usual} on {self.name}, not be {actions}.")
         if actions is None and space.start == 0:
@@ -120,7 +125,7 @@ class Task:
 TaskLike = Task | str | Callable[..., gym.Env]
 
 
-def task(id: TaskLike, *, goal_noise: float = 0, **changes: Any) -> Task:
+def task(id: TaskLike, *, goal_noise: float | None = None, **changes: Any) -> Task:
     """Describe a task, or a variant of it.
 
     Args:
@@ -133,13 +138,15 @@ def task(id: TaskLike, *, goal_noise: float = 0, **changes: Any) -> Task:
             still counts. On LunarLander, `hover=1.0` pays for staying at that height instead of
             landing. Anything else goes to the environment, such as `gravity=-5.0`.
     """
+    if goal_noise is None:
+        goal_noise = id.goal_noise if isinstance(id, Task) else 0
     goal_noise = checks.real("goal_noise", goal_noise, low=0)
     if isinstance(id, Task):
-        goal_noise, changes = goal_noise or id.goal_noise, id.changes | changes
-        id = id.source
+        changes, id = id.changes | changes, id.source
     if isinstance(id, str):
-        id = id.strip()
-        _register(id)
+        ids.spec(id := id.strip())
+        if "obs_type" not in changes:  # whoever asks for that wants the emulator's own output
+            id = ids.usual_spelling(id)
     elif not callable(id):
         raise ValueError(
             f"A task is a Gymnasium id or a function that returns a new environment, not {id!r}."
@@ -159,24 +166,6 @@ def task(id: TaskLike, *, goal_noise: float = 0, **changes: Any) -> Task:
     for name in {"max_episode_steps", "repeat"} & set(changes):
         changes[name] = checks.whole(name, changes[name])
     return Task(id, goal_noise, changes)
-
-
-def _register(id: str) -> None:
-    """Make sure that Gymnasium knows `id`, which may name a module first, as in `mine:Maze-v0`."""
-    module, _, id = id.rpartition(":")
-    if module:
-        importlib.import_module(module)
-    if id.upper().startswith("ALE/"):
-        atari.register()
-    if id not in gym.registry and "MinAtar/Breakout-v1" not in gym.registry:
-        importlib.import_module("minatar.gym").register_envs()
-    if id not in gym.registry:
-        ids = {known.lower(): known for known in gym.registry}
-        part = id.lower().replace(" ", "")
-        near = [known for known in ids if f"{part}-v" in known][-1:]
-        near = near or difflib.get_close_matches(part, ids, n=1)
-        hint = f" Did you mean {ids[near[0]]!r}?" if near else ""
-        raise ValueError(f"Gymnasium has no task {id!r}.{hint}")
 
 
 def _function_name(function: Callable[..., Any]) -> str:

@@ -9,17 +9,20 @@ import numpy as np
 import torch
 
 from . import checks, files, tasks
-from .agent import Agent
+from .agent import Agent, has_diverged
 from .checkpoints import RunFolder
 from .devices import choose_device, tuned_for_speed
+from .fingerprints import fingerprint
 from .loop import Run
-from .observations import Codec, layout
+from .observations import layout
 from .progress import bar
-from .settings import ALGORITHMS, Settings, training_settings
+from .settings import ALGORITHMS, settings_for
+from .threads import one_thread_unless_set
 
 KEPT_STATES = 1000
 
 
+@one_thread_unless_set()
 def train(
     task: tasks.TaskLike,
     algorithm: str,
@@ -43,7 +46,7 @@ def train(
         steps: Environment steps for each seed. With 0, the agents are untrained.
         device: `"auto"` (CUDA if there is a GPU), `"cpu"`, `"cuda"` or `"cuda:N"`.
         out: A folder to save checkpoints and the finished agents in. The same call resumes from
-            it, on any device; a different call is refused.
+            it, on any device. A different call is refused, and so is a second one while it runs.
         progress: Show a progress bar.
         watch: Called at the start and after each hundredth of the run, with the agents as they are
             then: their `steps` so far, and their latest weights.
@@ -55,25 +58,21 @@ def train(
     if watch is not None and not callable(watch):
         raise ValueError(f"watch must be a function that takes a list of agents, not {watch!r}.")
     space = task.observation_space()
-    chosen = training_settings(task.name, algorithm, steps, Codec(space).image, settings)
+    chosen = settings_for(task.name, space, algorithm, steps, settings)
 
     with ExitStack() as stack:
-
-        def start(settings: Settings) -> Run:
-            codec = Codec(space, settings.rescale, device)
-            run = Run(task, algorithm, seeds, steps, settings, codec)
-            stack.callback(run.actor.close)
-            return run
-
-        # Built before the folder is claimed, so that a call that cannot start leaves nothing there.
-        run, folder = start(chosen), None
+        folder = None
         if out is not None:
             call = {"task": str(task), "algorithm": algorithm, "seeds": seeds, "steps": steps}
-            folder = RunFolder(out, call | {"observations": layout(space)}, chosen, list(settings))
-            if agents := folder.finished_agents():
+            call["observations"] = layout(space)
+            folder = RunFolder(out, call, chosen, list(settings), fingerprint(task))
+            stack.enter_context(folder.opened())
+            if len(agents := folder.saved_agents()) == len(seeds):
                 return agents
-            if folder.settings != chosen:
-                run = start(folder.settings)
+            chosen = folder.settings
+        run = Run(task, algorithm, seeds, steps, chosen, chosen.codec(space, device))
+        stack.callback(run.actor.close)
+        if folder:
             folder.restore(run)
 
         def show() -> None:
@@ -81,10 +80,13 @@ def train(
                 watch([agent.last for agent in _agents(run, str(task), algorithm)])
 
         _run_to_end(run, folder, f"{algorithm}, {len(seeds)} seed(s)", progress, show)
+        agents = _agents(run, str(task), algorithm)
+        if folder:
+            folder.finish(agents)
 
-    agents = _agents(run, str(task), algorithm)
-    if folder:
-        folder.finish(agents)
+    for agent in agents:
+        if has_diverged(agent.last):
+            warnings.warn(f"Seed {agent.seed} diverged. Try a lower learning_rate.", stacklevel=3)
     return agents
 
 
@@ -110,15 +112,13 @@ def _run_to_end(
 
 
 def _agents(run: Run, task: str, algorithm: str) -> list[Agent]:
-    codec = Codec(run.codec.space, run.settings.rescale)
+    codec = run.settings.codec(run.codec.space)
     states = np.zeros((len(run.seeds), 0, *codec.shape), codec.dtype)
     if run.step:
         states = codec.unpack(run.sample_states(min(KEPT_STATES, run.step)).cpu().numpy())
     agents, versions, step = [], files.library_versions(), min(run.step, run.steps)
     for i, seed in enumerate(run.seeds):
         best_step, last = int(run.journal.best_step[i]), run.network.copy(slice(i, i + 1), "cpu")
-        if not all(weight.isfinite().all() for weight in last.weights):
-            warnings.warn(f"Seed {seed} diverged. Try a lower learning_rate.", stacklevel=3)
         agents.append(
             Agent(
                 task=task,

@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike
 
 from . import checks, measures, tasks
 from .agent import Agent, require_same_observations
-from .features import Features, as_function
+from .features import NOT_FINITE, Features, as_function
 from .fine_tuning import fine_tune as tune_network
 from .linear import Limits, LinearRun, learn
 from .observations import Codec
 from .progress import bar
 from .settings import LinearSettings, linear_settings
+from .threads import one_thread_unless_set
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,7 @@ class Transfer:
         The mean over a run's bins is the area under its curve, per step. A run that diverged
         scores `diverged_return` from then on: use the return of random play.
         """
+        diverged_return = checks.array("diverged_return", diverged_return).item()
         keys = [key for key in ("step_size", "run") if key in self.runs]
         curves = []
         for run in self.runs.to_dict("records"):
@@ -54,6 +56,7 @@ class Transfer:
         return pd.concat(curves, ignore_index=True)[[*keys, "step", "episode_return"]]
 
 
+@one_thread_unless_set()
 def transfer(
     features: Agent | Features,
     task: tasks.TaskLike,
@@ -90,7 +93,7 @@ def transfer(
         **settings: Such as `gamma`, `epsilon_end` or `normalise`.
     """
     task = tasks.task(task)
-    sizes = [checks.real("step_size", size, low=0) for size in np.ravel(step_size).tolist()]
+    sizes = [checks.real("step_size", a, low=0) for a in checks.several("step_size", step_size)]
     checks.distinct("step_size", sizes)
     chosen = linear_settings(task.name, settings)
     limits = Limits(
@@ -100,8 +103,9 @@ def transfer(
         chosen.window,
     )
     seed, count = checks.whole("seed", seed, low=0), checks.whole("runs", runs)
+    checks.whole("runs × step sizes", count * len(sizes), high=10 * checks.MOST)
     grid = [(size, number, goal_seed(seed, number)) for size in sizes for number in range(count)]
-    first_w = None if start is None else np.asarray(start, dtype=float)
+    first_w = None if start is None else checks.array("start", start)
     if first_w is not None and not np.isfinite(first_w).all():
         raise ValueError("start holds NaN or infinity.")
     if fine_tune := checks.flag("fine_tune", fine_tune):
@@ -130,7 +134,7 @@ def transfer(
             learn(encode, first_w, all_runs, limits, chosen, shown.update)
 
     result = tabulate(all_runs, limits.episodes)
-    if np.ndim(step_size) == 0:
+    if isinstance(step_size, str) or not np.iterable(step_size):
         del result.episodes["step_size"], result.runs["step_size"]
     return result
 
@@ -152,14 +156,14 @@ def _encoder(features: Features, codec: Codec, bias: bool) -> Callable[[list[Any
     """Wrap a feature function so that its result is checked, copied and given the bias."""
 
     def encode(observations: list[Any]) -> np.ndarray:
-        matrix = np.asarray(features(codec.batch(observations)))
+        matrix = checks.array("What features returns", features(codec.batch(observations)))
         if matrix.ndim != 2 or len(matrix) != len(observations):
             raise ValueError(
                 f"features must return a matrix with a row per observation; for "
                 f"{len(observations)} observation(s) it returned shape {matrix.shape}."
             )
         if not np.isfinite(matrix).all():
-            raise ValueError("features returned NaN or infinity. Is a constant unit divided by 0?")
+            raise ValueError(NOT_FINITE)
         phi = np.ones((len(matrix), matrix.shape[1] + bias))
         phi[:, : matrix.shape[1]] = matrix
         return phi

@@ -100,9 +100,17 @@ class Repeat(gym.Wrapper):
         return observation, total, terminated, truncated, info
 
 
-class FreshStickyAction(gym.Wrapper):
-    """MinAtar sometimes repeats the last action, even across a reset. Forget it at each reset."""
+class MinAtarReset(gym.Wrapper):
+    """Mend two things in MinAtar at each reset.
+
+    It sometimes repeats the last action, even from the episode before, so that is forgotten. And
+    Freeway reports the end of its hidden clock as a termination, so a time limit takes its place.
+    """
 
     def reset(self, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
-        self.unwrapped.game.last_action = 0  # type: ignore[attr-defined]
-        return self.env.reset(**kwargs)
+        game = self.unwrapped.game  # type: ignore[attr-defined]
+        game.last_action = 0
+        first = self.env.reset(**kwargs)
+        if game.game_name() == "freeway":
+            game.env.terminate_timer = np.inf
+        return first

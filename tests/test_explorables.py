@@ -150,6 +150,6 @@ def test_tables_that_do_not_fit_are_refused():
 
 @pytest.mark.parametrize("task", [GAME, "MountainCar-v0"])
 def test_an_agent_plays_in_an_animation(task):
-    page = explore.play(ds.pretrained(task, "dqn"), task, steps=30)._repr_html_()
+    page = explore.play(ds.pretrained(task, "dqn", 1), task, steps=30)._repr_html_()
     assert f"{plots.NAMES['dqn']} plays {task}" in page and "in 30 steps" in page
     assert Image.open(io.BytesIO(base64.b64decode(page.split("base64,")[1][:-2]))).n_frames >= 5

@@ -13,7 +13,6 @@ import dsdqn_lite as ds
 from dsdqn_lite.cli import main
 from dsdqn_lite.settings import DATA
 from dsdqn_lite.studies import declaration
-from dsdqn_lite.studies.transfer_job import best_step
 
 STUDY = """
 [train.pole]
@@ -104,7 +103,7 @@ def test_the_grid_trains_dqn_once_and_transfers_from_every_network(tmp_path):
         "train/pole/ds-dqn,lambda_max=0.1/part-0",
         "train/pole/ds-dqn,lambda_max=1.0/part-0",
     ]
-    assert len(set(keys)) == len(keys) == 3 + 6 + 1
+    assert len(set(keys)) == len(keys) == 3 + 6 + 2
 
 
 def test_a_file_from_notepad_reads_the_same(tmp_path):
@@ -163,15 +162,9 @@ def test_a_method_may_have_its_own_encoders_and_an_encoder_its_own_steps(tmp_pat
 def test_networks_meet_their_own_goals_and_arms_the_same_ones(tmp_path):
     jobs = read(f"{STUDY}seed = 7", tmp_path)
     met = [job.spec["seed"] for job in jobs if job.key.startswith("transfer")]
-    assert met == [*[7, 8] * 3, 7]
-
-
-def test_the_best_step_has_the_best_mean_area_and_a_tie_goes_to_the_boldest_that_is_stable():
-    rows = [(0.1, 9, "capped"), (0.1, 0, "capped"), (1, 5, "capped"), (1, 5, "diverged")]
-    runs = pd.DataFrame(rows, columns=["relative_step", "area", "outcome"])
-    assert best_step(runs) == 1
-    assert best_step(runs.assign(area=0)) == 0.1
-    assert best_step(runs.assign(area=0, outcome="capped")) == 1
+    assert met == [7, 8] * 4
+    keys = [job.key for job in read(f"{STUDY}baselines_once = true", tmp_path)]
+    assert [key for key in keys if "raw" in key] == ["transfer/swapped/raw"]
 
 
 @pytest.mark.slow
@@ -180,7 +173,7 @@ def test_a_tuned_group_runs_shipped_networks_at_the_step_that_its_tuner_found(tm
     assert main(["study", str(tmp_path / "s.toml"), "--out", str(tmp_path / "out")]) == 0
     runs = pd.read_csv(tmp_path / "out" / "tables" / "runs.csv").set_index("relative_step")
     for _, arm in runs.groupby(["algorithm", "method"]):
-        best = arm.query("group == 'tuning'")["area"].idxmax()
+        best = arm.query("group == 'tuning' and outcome != 'diverged'")["area"].idxmax()
         assert arm.query("group == 'report'").index.tolist() == [best, best]
     mine = runs.query("group == 'report' and algorithm == 'dqn' and method == 'centred'")
     centred = ds.features.centred(ds.pretrained("LunarLander-v3", "dqn"))
@@ -205,7 +198,7 @@ def test_the_tables_are_tidy_and_match_the_saved_networks(finished):
     networks, runs, curves = (
         pd.read_csv(finished / "tables" / f"{name}.csv") for name in ("networks", "runs", "curves")
     )
-    assert (len(networks), len(runs)) == (6, 7 * 2 * 2)
+    assert (len(networks), len(runs)) == (6, 8 * 2 * 2)
     assert set(runs.query("relative_step == 1000")["outcome"]) == {"diverged"}
     assert runs["area"].notna().all()
     assert runs["area"].mean() == pytest.approx(curves["episode_return"].mean(), 1e-4)
@@ -231,7 +224,7 @@ def test_finished_jobs_are_skipped_and_changed_settings_refused(study, finished,
 
     before = written()
     assert main(["study", str(study), "--out", str(finished)]) == 0
-    assert "10 jobs, 10 finished" in capsys.readouterr().out
+    assert "11 jobs, 11 finished" in capsys.readouterr().out
     changed = tmp_path / "changed.toml"
     changed.write_text(STUDY.replace("[8, 8]", "[8, 8], gamma = 0.9"))
     assert main(["study", str(changed), "--out", str(finished)]) == 1

@@ -9,7 +9,6 @@ Numba. A test holds the two to the same episodes. It does the jobs that it can i
 import argparse
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +17,12 @@ from numba import njit
 
 from dsdqn_lite.agent import Agent
 from dsdqn_lite.linear import BLOCK, DIVERGED, Limits, LinearRun, random_actions
+from dsdqn_lite.locks import owning
 from dsdqn_lite.settings import LinearSettings
-from dsdqn_lite.studies import declaration, folder, workers
+from dsdqn_lite.studies import declaration, workers
+from dsdqn_lite.studies.folder import Folder
 from dsdqn_lite.studies.jobs import Job
+from dsdqn_lite.studies.runner import raise_any, run_all
 from dsdqn_lite.studies.transfer_job import CONTROLS, TransferJob
 from dsdqn_lite.transferring import Transfer, goal_seed, tabulate
 
@@ -189,13 +191,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", help="a study that comes with the module, or a .toml file")
     path = declaration.find(parser.parse_args().study)
-    jobs, out = declaration.read(path), Path("runs", path.stem).absolute()
-    todo = [CompiledJob(**vars(job)) for job in folder.unfinished(out, jobs) if suits(job)]
-    folder.claim(out, jobs)
-    with workers.local_pool(workers.available_cores()) as (executor, _):
-        results = executor.map(partial(workers.run_job, out=out, device="cpu"), todo)
-        for job, _ in zip(todo, results, strict=True):
-            print(f"Finished {job.key}", flush=True)
+    out = Path("runs", path.stem).absolute()
+    with owning(out):
+        folder = Folder(out)
+        jobs = declaration.read(path, folder.old_groups)
+        todo = [CompiledJob(**vars(job)) for job in folder.unfinished(jobs) if suits(job)]
+        folder.claim(jobs)
+        with workers.local(workers.available_cores()) as pool:
+            raise_any(run_all(pool, [*todo], folder, "cpu"), "These jobs failed.")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +16,9 @@ from .train_job import TrainJob
 from .transfer_job import TransferJob
 
 Group = dict[str, Any]
+# With these, a group that was begun in a folder of format 1 goes on as it began.
+FORMAT_1_SETTINGS = {"hold": 1, "channels_first": False, "by_parts": False}
+FORMAT_1_TRANSFER = {"baselines_once": True}
 
 
 def find(name: str) -> Path:
@@ -26,11 +29,11 @@ def find(name: str) -> Path:
     return DATA / "studies" / f"{checks.choice('study (or .toml file)', name, shipped)}.toml"
 
 
-def read(path: Path) -> list[Job]:
-    """Return the study's jobs, each after those that it needs."""
+def read(path: Path, old_groups: Collection[str] = ()) -> list[Job]:
+    """Return the study's jobs, each after those that it needs. `old_groups` is a `Folder`'s."""
     with _naming(str(path)):
         study = _load(path)
-        training = _training(study)
+        training = _training(study, old_groups=old_groups)
         methods = {"plain": groups.METHOD_KEYS} | {
             name: _complete(f"[method.{name}]", method, groups.METHOD_KEYS)
             for name, method in study["method"].items()
@@ -41,11 +44,13 @@ def read(path: Path) -> list[Job]:
             place = f"[transfer.{name}]"
             with _naming(place):
                 given = _inherited(given, declared)
+            if f"transfer/{name}" in old_groups:
+                given = FORMAT_1_TRANSFER | given
             declared[name] = group = _complete(place, given, groups.TRANSFER_KEYS)
             with _naming(place):
                 sources = _sources(str(group["networks"]), training)
                 tuners = [job for job in transfers if job.group == group["tuned_by"]]
-                transfers += groups.transfer_jobs(name, group, sources, methods, tuners)
+                transfers += _few(groups.transfer_jobs(name, group, sources, methods, tuners))
         if not training and not transfers:
             raise ValueError("A study needs at least one [train.NAME] or [transfer.NAME] group.")
     return [*training, *transfers]
@@ -84,13 +89,22 @@ def _complete(place: str, group: Group, keys: Group) -> Group:
     return keys | group
 
 
-def _training(study: dict[str, dict[str, Group]], only: str = "") -> list[TrainJob]:
+def _few(jobs: Iterable[Any]) -> list[Any]:
+    return checks.several("A group's list of jobs", jobs)
+
+
+def _training(
+    study: dict[str, dict[str, Group]], only: str = "", old_groups: Collection[str] = ()
+) -> list[TrainJob]:
     jobs: list[TrainJob] = []
     for name, given in study["train"].items():
         if only in ("", name):
             group = _complete(f"[train.{name}]", given, groups.TRAIN_KEYS)
+            if f"train/{name}" in old_groups:
+                old = {k: v for k, v in FORMAT_1_SETTINGS.items() if k not in group["grid"]}
+                group["settings"] = old | group["settings"]
             with _naming(f"[train.{name}]"):
-                jobs += groups.train_jobs(name, group)
+                jobs += _few(groups.train_jobs(name, group))
     return jobs
 
 
@@ -105,7 +119,20 @@ def _sources(networks: str, training: list[TrainJob]) -> list[TrainJob]:
     jobs = [job for job in _training(study, only=name) if job.export_seeds]
     if not jobs:
         raise ValueError(f"No agents ship from {networks}.")
-    return [replace(job, seeds=job.export_seeds, is_shipped=True) for job in jobs]
+    jobs = [replace(job, seeds=job.export_seeds, is_shipped=True) for job in jobs]
+    if not all(map(_does_ship, jobs)):
+        raise ValueError(
+            f"The networks of {networks} are not among those that ship with the module. To use "
+            f'your own, put [train.{name}] in this file, and write networks = "{name}".'
+        )
+    return jobs
+
+
+def _does_ship(job: TrainJob) -> bool:
+    try:
+        return all(job.load(DATA, seed) for seed in job.seeds)
+    except (FileNotFoundError, ValueError):
+        return False
 
 
 def _inherited(group: Group, declared: dict[str, Group]) -> Group:
@@ -119,4 +146,4 @@ def _inherited(group: Group, declared: dict[str, Group]) -> Group:
         raise ValueError(f"{clash[0]} comes from the group in tuned_by, so leave it out.")
     if tuner["max_steps"] is None:
         raise ValueError(f"{group['tuned_by']} needs max_steps, since c is chosen by area.")
-    return {key: tuner[key] for key in (*fixed, "encoders", "methods")} | group
+    return {key: tuner[key] for key in (*fixed, "encoders", "methods", "baselines_once")} | group

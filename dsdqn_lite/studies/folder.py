@@ -1,79 +1,80 @@
-"""A study's folder: what has been declared, what is finished, and the tables made from it."""
+"""A study's folder: what has been declared in it, and which of its results still hold."""
 
-import json
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from .. import agent, checks, files
-from ..shipped import agent_path
-from .inspection import inspect
-from .jobs import Job, Tables
-from .train_job import TrainJob
+from .. import checks, files
+from ..settings import DATA
+from .jobs import Job
 
 MANIFEST = "study.json"
 
 
-def unfinished(out: Path, jobs: list[Job]) -> list[Job]:
-    """Return the jobs still to run. Refuse if the folder has begun one under other settings."""
-    begun = _begun(out)
-    for job in jobs:
-        if difference := checks.differences(begun.get(job.key, {}), files.as_saved(job.spec)):
-            raise ValueError(
-                f"{out} holds results from other settings. In {job.key}, {difference}. "
-                "Change it back, rename the group, or choose another --out."
-            )
-    return [job for job in jobs if not job.result_path(out).exists()]
+class Folder:
+    """What the manifest, and the files beside it, say.
 
+    Results of format 1 do not record what they were made from. They are trusted for as long as
+    their files stay as they were when this release first opened the folder.
 
-def claim(out: Path, jobs: list[Job]) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    specs = _begun(out) | {job.key: job.spec for job in jobs}
-    files.write_json(out / MANIFEST, "study", {"jobs": specs})
+    Attributes:
+        specs: The settings of each job that has begun, by its key.
+        old_groups: Groups, such as "train/pole", that began in format 1 and keep its defaults.
+        old_files: A digest of each result and network of format 1.
+    """
 
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        saved: dict[str, Any] = {"format": files.FORMAT, "jobs": {}}
+        if (path / MANIFEST).exists():
+            saved = files.read_json(path / MANIFEST, "study")
+        elif any(path.glob("t*/*/**/*.json")):
+            raise ValueError(f"{path} has lost its {MANIFEST}, so its settings are unknown.")
+        with files.decoding(path / MANIFEST, "study"):
+            self.specs = {k: spec for k, spec in saved["jobs"].items() if any((path / k).glob("*"))}
+        groups = {"/".join(key.split("/")[:2]) for key in self.specs}
+        if saved["format"] == 1:
+            kept = [*path.glob("t*/**/result.json"), *path.glob("train/**/rounded-*.npz")]
+            old_files = {self._name(file): files.digest(file) for file in kept}
+            saved |= {"old_groups": groups, "old_files": old_files}
+        self.old_groups = groups.intersection(saved.get("old_groups", ()))
+        self.old_files = saved.get("old_files", {})
 
-def _begun(out: Path) -> dict[str, dict]:
-    if not (out / MANIFEST).exists():
-        if any(out.glob("t*/*/**/*.json")):
-            raise ValueError(f"{out} has lost its {MANIFEST}, so its settings are unknown.")
-        return {}
-    specs = files.read_json(out / MANIFEST, "study")["jobs"]
-    return {key: spec for key, spec in specs.items() if any((out / key).glob("*"))}
+    def unfinished(self, jobs: list[Job]) -> list[Job]:
+        """Return the jobs that may have to run. Refuse if one has begun under other settings."""
+        todo: dict[str, Job] = {}
+        for job in jobs:
+            begun = self.specs.get(job.key, {})
+            if difference := checks.differences(begun, files.as_saved(job.spec)):
+                raise ValueError(
+                    f"{self.path} holds results from other settings. In {job.key}, {difference}. "
+                    "Change it back, delete or rename the group, or choose another --out."
+                )
+            if any(other.key in todo for other in job.needs) or not self.has_result(job):
+                todo[job.key] = job
+        return list(todo.values())
 
+    def has_result(self, job: Job) -> bool:
+        """Say whether the job's result is there, and was made from what is there now."""
+        try:
+            result = job.result(self.path)
+        except (FileNotFoundError, ValueError):
+            return False
+        if "origin" in result:
+            return not checks.differences(result["origin"], job.origin(self.path))
+        tied = [job.result_path(self.path), *job.tied_files(self.path)]
+        mine = [file for file in tied if not file.is_relative_to(DATA)]
+        return all(self.old_files.get(self._name(file)) == files.digest(file) for file in mine)
 
-def collect(out: Path, jobs: list[Job]) -> Tables:
-    """Join the jobs' rows, in the order of the declaration."""
-    parts: dict[str, list[pd.DataFrame]] = {}
-    provenance = []
-    for job in jobs:
-        saved, versions = job.saved(out)
-        for name, table in saved.items():
-            parts.setdefault(name, []).append(table)
-        provenance.append((job.key, json.dumps(job.spec), json.dumps(versions)))
-    tables = {name: pd.concat(rows, ignore_index=True) for name, rows in parts.items()}
-    if training := [job for job in jobs if isinstance(job, TrainJob)]:
-        tables |= inspect(out, training)
-        tables["networks"] = tables["networks"].join(tables.pop("measures"))
-    return tables | {"jobs": pd.DataFrame(provenance, columns=["job", "settings", "versions"])}
+    def set_aside(self, job: Job) -> bool:
+        """Keep a result that no longer holds under another name, and say whether there was one."""
+        if found := (result := job.result_path(self.path)).exists():
+            result.replace(result.with_name(f"stale-{files.digest(result)[:8]}.json"))
+        return found
 
+    def claim(self, jobs: list[Job]) -> None:
+        manifest: dict[str, Any] = {"jobs": self.specs | {job.key: job.spec for job in jobs}}
+        manifest |= {"old_groups": sorted(self.old_groups), "old_files": self.old_files}
+        files.write_json(self.path / MANIFEST, "study", manifest)
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
-    # With no name or date in the gzip header, equal tables give equal files.
-    gzip = {"method": "gzip", "mtime": 0, "filename": ""} if path.suffix == ".gz" else None
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with files.replacing(path) as file:
-        table.to_csv(file, index=False, float_format="%.6g", compression=gzip)
-
-
-def export(out: Path, name: str, jobs: list[Job], tables: Tables, to: Path) -> None:
-    """Copy the tables and the chosen agents, laid out as `ds.results` and `ds.pretrained` read."""
-    for table_name, table in tables.items():
-        write_table(to / "tables" / f"{name}-{table_name}.csv.gz", table)
-    for job in (job for job in jobs if isinstance(job, TrainJob)):
-        for seed in job.export_seeds:
-            best = replace(agent.load(job.agent_path(out, seed)), _last_network=None)
-            path = agent_path(to, best.task, best.algorithm, seed)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            agent.write(best, path, np.float16)
+    def _name(self, file: Path) -> str:
+        return file.relative_to(self.path).as_posix()

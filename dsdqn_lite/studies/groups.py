@@ -1,13 +1,15 @@
 """The keys of each kind of group in a study, and the jobs that a group stands for."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from .. import checks, features, tasks
-from ..observations import Codec, layout
-from ..settings import ALGORITHMS, linear_settings, training_settings
+from ..evaluation import MOST_EPISODES
+from ..observations import layout
+from ..settings import ALGORITHMS, linear_settings, settings_for
 from .train_job import TrainJob
 from .transfer_job import CONTROLS, NO_NETWORK, Method, TransferJob
 
@@ -38,6 +40,7 @@ TRANSFER_KEYS: dict[str, Any] = {
     "networks": ...,
     "encoders": None,
     "seeds": None,
+    "baselines_once": False,
     "task": None,
     "changes": {},
     "methods": ["plain"],
@@ -55,7 +58,7 @@ TRANSFER_KEYS: dict[str, Any] = {
 def train_jobs(name: str, group: dict[str, Any]) -> Iterator[TrainJob]:
     seeds, steps = checks.seed_list(group["seeds"]), checks.whole("steps", group["steps"])
     per_job = checks.whole("seeds_per_job", group["seeds_per_job"])
-    episodes = checks.whole("evaluation_episodes", group["evaluation_episodes"], low=2)
+    episodes = checks.whole("evaluation_episodes", group["evaluation_episodes"], 2, MOST_EPISODES)
     units = checks.whole("covariance_units", group["covariance_units"], low=0)
     exported, watched = (
         _among(key, group[key], seeds) for key in ("export_seeds", "snapshot_seeds")
@@ -68,16 +71,17 @@ def train_jobs(name: str, group: dict[str, Any]) -> Iterator[TrainJob]:
         checks.distinct(key, values)
         if key in group["settings"]:
             raise ValueError(f"{key} is both in settings and in grid.")
+    checks.whole("The grid's size", math.prod(map(len, grid.values())), high=checks.MOST)
 
     for task in (tasks.task(id, **group["changes"]) for id in _listed(group["task"])):
         folder = f"{task.name.replace('/', '-')}/" if isinstance(group["task"], list) else ""
-        image, seen = Codec(task.observation_space()).image, []
+        space, seen = task.observation_space(), set()
         for algorithm, *combination in itertools.product(algorithms, *grid.values()):
             given = group["settings"] | dict(zip(grid, combination, strict=True))
-            settings = training_settings(task.name, algorithm, steps, image, given)
+            settings = settings_for(task.name, space, algorithm, steps, given)
             if (algorithm, settings) in seen:  # DQN is trained once, whatever values λ takes
                 continue
-            seen.append((algorithm, settings))
+            seen.add((algorithm, settings))
             point = {key: getattr(settings, key) for key in sorted(grid)}
             for part, first in enumerate(range(0, len(seeds), per_job)):
                 mine = seeds[first : first + per_job]
@@ -102,16 +106,19 @@ def transfer_jobs(
         check = checks.real if key == "target_return" else checks.whole
         limits[key] = None if group[key] is None else check(key, group[key])
     first_seed = checks.whole("seed", group["seed"], low=0)
+    once = checks.flag("baselines_once", group["baselines_once"])
 
     for method_name in _chosen("method", group["methods"], list(methods)):
         keys = methods[method_name]
-        encoders = _encoders(group | {"encoders": keys["encoders"] or group["encoders"]}, sources)
+        own = {key: keys[key] for key in ("encoders", "relative_steps") if keys[key] is not None}
+        encoders = _encoders(group | own, sources, once)
         method = _method(method_name, keys, limits, {encoder for encoder, *_ in encoders})
         for encoder, task, source, seed in encoders:
-            sizes = _relative_steps(keys["relative_steps"] or group["relative_steps"], encoder)
+            sizes = _relative_steps((group | own)["relative_steps"], encoder)
             settings = linear_settings(task.name, group["settings"] | keys["settings"])
             options = {"seed": first_seed + seed} | limits | vars(settings)
             job = TransferJob(name, task, source, seed, encoder, method, sizes, options)
+            job = replace(job, is_alone=once and encoder in NO_NETWORK)
             yield _tuned(job, tuners) if tuners else job
 
 
@@ -127,18 +134,19 @@ def _relative_steps(given: Any, encoder: str) -> list[float]:
 
 
 def _encoders(
-    group: dict[str, Any], sources: list[TrainJob]
+    group: dict[str, Any], sources: list[TrainJob], baselines_once: bool
 ) -> list[tuple[str, tasks.Task, TrainJob, int]]:
     """List each encoder to test, with its new task, and the job and seed of its network."""
     trained = list(dict.fromkeys(job.algorithm for job in sources))
-    names = _chosen("encoder", group["encoders"] or trained, [*trained, *CONTROLS])
+    wanted = trained if group["encoders"] is None else group["encoders"]
+    names = _chosen("encoder", wanted, [*trained, *CONTROLS])
     known = sorted({seed for job in sources for seed in job.seeds})
     seeds = known if group["seeds"] is None else checks.seed_list(group["seeds"])
     _among("seeds", seeds, known)
 
     found = []
     for old in dict.fromkeys(job.task for job in sources):
-        task = tasks.task(group["task"] or old, **group["changes"])
+        task = tasks.task(old if group["task"] is None else group["task"], **group["changes"])
         theirs, mine = (layout(t.observation_space()) for t in (old, task))
         if mine != theirs:
             raise ValueError(
@@ -149,10 +157,10 @@ def _encoders(
         ]
         for name in names:
             chosen = [(job, seed) for job, seed in networks if job.algorithm == name]
-            if name == "untrained":  # one for each seed
-                chosen = [(job, seed) for job, seed in networks if job.arm == networks[0][0].arm]
-            elif name in NO_NETWORK:
+            if name in NO_NETWORK and baselines_once:
                 chosen = networks[:1]
+            elif name in CONTROLS:  # one for each seed, so as to meet the same goals
+                chosen = [(job, seed) for job, seed in networks if job.arm == networks[0][0].arm]
             if name == "tiles":
                 features.tiles(task)  # refuses a task that it cannot cover
             found += [(name, task, job, seed) for job, seed in chosen]

@@ -14,19 +14,21 @@ SHARED_STATES = 1000
 SNAPSHOT_STATES = 48  # the first of those that the task's first network kept
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a diverged network's measures are NaN
 def inspect(out: Path, jobs: list[TrainJob]) -> Tables:
     """Return `measures`, a row per network in the order of `jobs`, and any tables of matrices."""
     rows = {}
     matrices: dict[str, list[pd.DataFrame]] = {"covariances": [], "snapshots": []}
     for task in dict.fromkeys(str(job.task) for job in jobs):  # one task in memory at a time
         mine = [job for job in jobs if str(job.task) == task]
-        peers = [(job, agent.load(job.agent_path(out, seed))) for job in mine for seed in job.seeds]
+        peers = [(job, job.load(out, seed)) for job in mine for seed in job.seeds]
         first, share = peers[0][1], -(-SHARED_STATES // len(peers))
         states = first._codec.given(np.concatenate([a._states[:share] for _, a in peers]))
         for job, best in peers:
             phi, labels = best.features(states), job.labels(best.seed)
             last = measures.state_correlation(best.last.features(states))
             rows[job.key, best.seed] = {"last_state_correlation": last} | _measure(phi)
+            rows[job.key, best.seed]["diverged"] = any(map(agent.has_diverged, (best, best.last)))
             if job.covariance_units:
                 matrix = measures.top_covariances(phi, job.covariance_units)
                 matrices["covariances"].append(labelled(labels, _entries(matrix, "covariance")))
@@ -44,12 +46,13 @@ def _entries(matrix: np.ndarray, name: str) -> pd.DataFrame:
 
 
 def _measure(phi: np.ndarray) -> dict[str, float]:
+    is_finite = np.isfinite(phi).all()
     return {
         "state_correlation": measures.state_correlation(phi),
         "unit_covariance": losses.unit_covariance(torch.from_numpy(phi).double()).item(),
         "squared_unit_correlation": measures.squared_unit_correlation(phi),
         "unit_variance": float(phi.var(axis=0).mean()),
-        "dead_share": float(measures.dead_units(phi).mean()),
-        "zero_share": float((phi == 0).mean()),
-        "effective_rank": measures.effective_rank(phi) if np.isfinite(phi).all() else np.nan,
+        "dead_share": float(measures.dead_units(phi).mean()) if is_finite else np.nan,
+        "zero_share": float((phi == 0).mean()) if is_finite else np.nan,
+        "effective_rank": measures.effective_rank(phi),
     }

@@ -9,12 +9,16 @@ from typing import Any
 import pandas as pd
 
 from .. import files
+from ..fingerprints import fingerprint
+from ..tasks import Task
 
 Tables = dict[str, pd.DataFrame]
 PROBE_STEPS = 512  # the length of the trial run from which a job's cost is estimated
 
 
 class Job(ABC):
+    task: Task
+
     @property
     @abstractmethod
     def key(self) -> str:
@@ -36,6 +40,10 @@ class Job(ABC):
         return ()
 
     @abstractmethod
+    def tied_files(self, out: Path) -> list[Path]:
+        """The files that its result was made from or describes. It is stale if one changes."""
+
+    @abstractmethod
     def seconds(self, device: str) -> float:
         """Estimate its time from a short trial."""
 
@@ -45,15 +53,22 @@ class Job(ABC):
     def result_path(self, out: Path) -> Path:
         return out / self.key / "result.json"
 
+    def origin(self, out: Path) -> dict[str, Any]:
+        """What a result of this job would now be made from."""
+        tied = [files.digest(path) for path in self.tied_files(out)]
+        return files.as_saved(self.spec | {"job": self.key, "files": tied})
+
     def save(self, out: Path, tables: Tables) -> None:
         columns = {name: table.to_dict("list") for name, table in tables.items()}
-        result = {"tables": columns, "versions": files.library_versions()}
+        result: dict[str, Any] = {"tables": columns, "versions": files.library_versions()}
+        result |= {"origin": self.origin(out), "code": fingerprint(self.task)}
         files.write_json(self.result_path(out), "result", result)
 
-    def saved(self, out: Path) -> tuple[Tables, dict[str, str]]:
-        """Return its tables, and the versions of the libraries that made them."""
-        result = files.read_json(self.result_path(out), "result")
-        return {name: pd.DataFrame(t) for name, t in result["tables"].items()}, result["versions"]
+    def result(self, out: Path) -> dict[str, Any]:
+        return files.read_json(self.result_path(out), "result")
+
+    def tables(self, out: Path) -> Tables:
+        return {name: pd.DataFrame(rows) for name, rows in self.result(out)["tables"].items()}
 
 
 def labelled(labels: dict[str, Any], table: pd.DataFrame) -> pd.DataFrame:

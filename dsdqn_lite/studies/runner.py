@@ -1,12 +1,21 @@
 """Run a study: estimate it, do what is left of it, and write its tables."""
 
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+import sys
+import warnings
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import nullcontext
 from pathlib import Path
 
 from ..devices import choose_device
+from ..locks import owning
 from ..progress import bar
-from . import declaration, folder, workers
-from .jobs import Job
+from ..threads import one_thread
+from . import cluster, declaration, tables, workers
+from .cautions import cautions
+from .folder import Folder
+from .jobs import Job, Tables
+
+Failures = dict[str, str]  # what went wrong, by the job's key
 
 
 def run_study(
@@ -20,68 +29,100 @@ def run_study(
     export: Path | None = None,
 ) -> None:
     path = declaration.find(name)
-    jobs = declaration.read(path)
     out = (out or Path("runs", path.stem)).expanduser().absolute()
-    todo = folder.unfinished(out, jobs)
-    print(f"{path.stem}: {len(jobs)} jobs, {len(jobs) - len(todo)} finished.", flush=True)
-
-    if todo:
-        if scheduler is None:
+    with nullcontext() if estimate_only else owning(out):
+        folder = Folder(out)
+        jobs = declaration.read(path, folder.old_groups)
+        todo = folder.unfinished(jobs)
+        print(f"{path.stem}: {len(jobs)} jobs, {len(jobs) - len(todo)} finished.", flush=True)
+        if todo and scheduler is None:
             choose_device(device)
-        seconds = estimate(todo, "cpu" if scheduler else device)
-        print(f"Estimated cost: {_duration(sum(seconds.values()))} on one core.", flush=True)
-    if estimate_only:
-        return
-    if todo:
-        count = min(cores or workers.available_cores(), len(todo))
-        pool = workers.dask_pool(scheduler) if scheduler else workers.local_pool(count)
-        with pool as (executor, count):
-            print(f"Running on {count} worker(s). Stop at any time; the same command resumes.")
-            folder.claim(out, jobs)
-            longest_first = sorted(todo, key=lambda job: -seconds[job.key])
-            _run_all(executor, longest_first, out, device)
+        seconds, failures = estimate(todo, "cpu" if scheduler else device)
+        if estimate_only:
+            raise_any(failures, "These jobs failed their trial, and are not in the estimate.")
+            return
 
-    tables = folder.collect(out, jobs)
-    for table_name, table in tables.items():
-        folder.write_table(out / "tables" / f"{table_name}.csv", table)
-    print(f"Wrote {', '.join(tables)} to {out / 'tables'}.")
-    if export:
-        folder.export(out, path.stem, jobs, tables, export.expanduser())
-        print(f"Exported to {export}.")
+        if todo:
+            count = min(cores or workers.available_cores(), len(todo))
+            with cluster.connected(scheduler) if scheduler else workers.local(count) as pool:
+                print(f"Running on {pool}. Stop at any time; the same command resumes.")
+                folder.claim(jobs)
+                longest_first = sorted(todo, key=lambda job: -seconds[job.key])
+                failures = run_all(pool, longest_first, folder, device)
+        else:
+            folder.claim(jobs)
+
+        left = {job.key for job in folder.unfinished(jobs)} if failures else set()
+        results = _write_tables(out, [job for job in jobs if job.key not in left])
+        raise_any(failures, f"The tables lack {len(left)} job(s), because these failed.")
+        if export:
+            tables.export(out, path.stem, jobs, results, export.expanduser())
+            print(f"Exported to {export}.")
 
 
-def estimate(jobs: list[Job], device: str) -> dict[str, float]:
+def estimate(jobs: list[Job], device: str) -> tuple[dict[str, float], Failures]:
     """Time a few hundred steps of each kind of job on this machine, and scale that up."""
-    examples = {job.kind: job for job in jobs}
-    with workers.one_thread():
-        seconds = {name: job.seconds(device) for name, job in examples.items()}
-    return {job.key: seconds[job.kind] for job in jobs}
+    by_kind, failures = {}, {}
+    for kind, job in {job.kind: job for job in jobs}.items():
+        try:
+            with one_thread(), warnings.catch_warnings(action="ignore"):
+                by_kind[kind] = job.seconds(device)
+        except Exception as error:  # a user's environment may raise anything
+            failures[job.key] = _described(error)
+    seconds = {job.key: by_kind.get(job.kind, 0.0) for job in jobs}
+    if jobs:
+        print(f"Estimated cost: {_duration(sum(seconds.values()))} on one core.", flush=True)
+    return seconds, failures
 
 
-def _run_all(executor: Executor, waiting: list[Job], out: Path, device: str) -> None:
-    """Start each job once what it needs exists. A job that fails stops only those that need it."""
+def run_all(pool: workers.Pool, waiting: list[Job], folder: Folder, device: str) -> Failures:
+    """Start each job once what it needs is done. A job that fails stops only those that need it."""
     running: dict[Future, Job] = {}
-    failures = []
+    failures: Failures = {}
+    undone = {job.key for job in waiting}
     with bar(True, "study", len(waiting), "job") as shown:
         while True:
-            for job in list(waiting):
-                if all(other.result_path(out).exists() for other in job.needs):
-                    running[executor.submit(workers.run_job, job, out, device)] = job
-                    waiting.remove(job)
-            if not running:
-                break
-            done, _ = wait(running, timeout=5, return_when=FIRST_COMPLETED)
-            shown.refresh()
-            for future in done:
-                job, error = running.pop(future), future.exception()
-                if isinstance(error, BrokenExecutor):
-                    raise OSError("A worker died, perhaps for lack of memory. Run this again.")
-                if error:
-                    failures.append(f"{job.key}: {type(error).__name__}: {error}")
-                shown.write(f"{'FAILED' if error else 'Finished'} {job.key}")
-                shown.update()
+            ready = (job for job in waiting if not any(n.key in undone for n in job.needs))
+            if len(running) < pool.places and (job := next(ready, None)):
+                waiting.remove(job)
+                if folder.has_result(job):  # what it needs was made again, and came out the same
+                    undone.remove(job.key)
+                    shown.update()
+                    continue
+                if folder.set_aside(job):
+                    shown.write(f"Redoing {job.key}: its result was made from other files.")
+                running[pool.start(job, folder.path, device)] = job
+            elif not running:
+                return failures
+            else:
+                for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
+                    key = running.pop(future).key
+                    if error := pool.failure(future):
+                        failures[key] = _described(error)
+                    else:
+                        undone.remove(key)
+                    shown.write(f"{'FAILED' if error else 'Finished'} {key}")
+                    shown.update()
+                shown.refresh()
+
+
+def _write_tables(out: Path, finished: list[Job]) -> Tables:
+    with one_thread():
+        results = tables.collect(out, finished)
+    tables.write_all(results, out / "tables")
+    print(f"Wrote {', '.join(results)} to {out / 'tables'}.", flush=True)
+    for caution in cautions(out, finished, results):
+        print(f"Caution: {caution}", file=sys.stderr)
+    return results
+
+
+def _described(error: BaseException) -> str:
+    return str(error) if type(error) in (ValueError, OSError) else repr(error)
+
+
+def raise_any(failures: Failures, heading: str) -> None:
     if failures:
-        raise ValueError("\n".join(["These jobs failed; the finished ones are saved.", *failures]))
+        raise ValueError("\n".join([heading, *(f"{k}: {why}" for k, why in failures.items())]))
 
 
 def _duration(seconds: float) -> str:

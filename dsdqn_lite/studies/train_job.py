@@ -55,16 +55,26 @@ class TrainJob(Job):
 
     @property
     def kind(self) -> str:
-        return f"train {self.group} {self.arm} {len(self.seeds)}"
+        # One emulator plays all of Atari's games, at much the same cost.
+        task = "ALE" if self.task.name.startswith("ALE/") else self.task
+        return f"train {self.group} {task} {self.arm} {len(self.seeds)}"
 
     def agent_path(self, out: Path, seed: int) -> Path:
         if self.is_shipped:
             return shipped.agent_path(DATA, str(self.task), self.algorithm, seed)
         return out / self.key / f"rounded-{seed}.npz"
 
+    def load(self, out: Path, seed: int) -> agent.Agent:
+        return agent.load_expected(self.agent_path(out, seed), self.spec | {"seed": seed})
+
+    def tied_files(self, out: Path) -> list[Path]:
+        return [self.agent_path(out, seed) for seed in self.seeds]
+
     def snapshots(self, out: Path, seed: int) -> list[agent.Agent]:
+        expected = {name: value for name, value in self.spec.items() if name != "steps"}
         paths = (out / self.key).glob(f"snapshot-{seed}-*.npz")
-        return sorted(map(agent.load, paths), key=lambda snapshot: snapshot.steps)
+        found = (agent.load_expected(path, expected | {"seed": seed}) for path in paths)
+        return sorted(found, key=lambda snapshot: snapshot.steps)
 
     def save_snapshots(self, out: Path, agents: list[agent.Agent]) -> None:
         percent = 100 * agents[0].steps // self.steps
@@ -94,7 +104,7 @@ class TrainJob(Job):
         for trained in self.train(self.steps, device=device, out=out / self.key, watch=watch):
             # Everything later uses the weights as they ship, in half precision.
             agent.write(trained, self.agent_path(out, trained.seed), np.float16)
-            rounded = agent.load(self.agent_path(out, trained.seed))
+            rounded = self.load(out, trained.seed)
             greedy = measures.mean_interval(evaluate(rounded, self.task, episodes=episodes))
             exploring = evaluate(rounded, self.task, episodes=episodes, seed=1, epsilon=epsilon)
             history, labels = trained.history, self.labels(trained.seed)

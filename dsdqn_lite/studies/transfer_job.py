@@ -12,6 +12,7 @@ from ..tasks import Task
 from ..transferring import Transfer, goal_seed, transfer
 from .jobs import PROBE_STEPS, Job, Tables, labelled, seconds_per_step
 from .train_job import TrainJob
+from .tuning import best_step
 
 NO_NETWORK = ("raw", "tiles")
 CONTROLS = ("untrained", *NO_NETWORK)  # the encoders that are not trained networks
@@ -40,6 +41,7 @@ class TransferJob(Job):
     relative_steps: list[float]
     options: dict[str, Any]
     tuners: tuple["TransferJob", ...] = ()
+    is_alone: bool = False  # the only job of its arm, so its key need not name a seed
 
     @property
     def arm(self) -> str:
@@ -50,7 +52,7 @@ class TransferJob(Job):
 
     @property
     def key(self) -> str:
-        network = "" if self.encoder in NO_NETWORK else f"/seed-{self.network_seed}"
+        network = "" if self.is_alone else f"/seed-{self.network_seed}"
         return f"transfer/{self.group}/{self.arm}{network}"
 
     @property
@@ -61,11 +63,17 @@ class TransferJob(Job):
 
     @property
     def kind(self) -> str:
-        return f"transfer {self.group} {self.method.name} {self.encoder in NO_NETWORK}"
+        encoder = self.encoder if self.encoder in NO_NETWORK else self.source.settings.hidden
+        sizes = len(self.relative_steps)
+        return f"transfer {self.group} {self.task} {self.method.name} {encoder} {sizes}"
 
     @property
     def needs(self) -> list[Job]:
         return [*([] if self.source.is_shipped else [self.source]), *self.tuners]
+
+    def tied_files(self, out: Path) -> list[Path]:
+        network = self.source.agent_path(out, self.network_seed)
+        return [network, *(job.result_path(out) for job in self.needs)]
 
     def transfer(
         self, source: agent.Agent, relative_steps: list[float], **options: Any
@@ -111,10 +119,12 @@ class TransferJob(Job):
         return seconds_per_step(trial) * steps
 
     def run(self, out: Path, device: str) -> Tables:
-        source = agent.load(self.source.agent_path(out, self.network_seed))
+        source = self.source.load(out, self.network_seed)
+        if self.encoder not in CONTROLS and agent.has_diverged(source):
+            raise ValueError("Its network diverged in training. Try a lower learning_rate.")
         relative_steps = self.relative_steps
         if self.tuners:
-            relative_steps = [best_step(pd.concat(j.saved(out)[0]["runs"] for j in self.tuners))]
+            relative_steps = [best_step(pd.concat(j.tables(out)["runs"] for j in self.tuners))]
         result, relative = self.transfer(source, relative_steps)
         labels = self.source.labels(self.network_seed) | {"method": self.method.name}
         labels |= {"group": self.group, "task": str(self.task), "algorithm": self.encoder}
@@ -136,11 +146,3 @@ class TransferJob(Job):
         runs = runs.join(areas, on=["step_size", "run"])
         curves.insert(0, "relative_step", curves.pop("step_size").map(relative))
         return {"runs": labelled(labels, runs), "curves": labelled(labels, curves)}
-
-
-def best_step(runs: pd.DataFrame) -> float:
-    """Return the c with the best mean area. A tie goes to the largest that diverged least."""
-    scores = runs.assign(stable=runs["outcome"] != "diverged").groupby("relative_step")
-    return float(
-        max(scores[["area", "stable"]].mean().itertuples(), key=lambda s: (*s[1:], s[0]))[0]
-    )

@@ -1,20 +1,31 @@
-"""Where jobs run: in local processes or on a Dask cluster, behind the same `submit`."""
+"""Run jobs in processes on this machine."""
 
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Protocol
 
 import psutil
-import torch
-from threadpoolctl import threadpool_limits
 
-from . import folder
+from ..threads import one_thread
+from .folder import MANIFEST
 from .jobs import Job
+
+
+class Pool(Protocol):
+    """Where jobs run: here, or on a `cluster`."""
+
+    places: float  # how many jobs it takes at once
+
+    def start(self, job: Job, out: Path, device: str) -> Future: ...
+
+    def failure(self, future: Future) -> BaseException | None:
+        """Return what ended a job, if it failed. Raise if no other job can go on either."""
 
 
 def available_cores() -> int:
@@ -22,37 +33,54 @@ def available_cores() -> int:
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Rounding depends on the number of threads, so every job gets one, wherever it runs."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        torch.set_num_threads(threads)
-
-
 def run_job(job: Job, out: Path, device: str) -> None:
-    if not (out / folder.MANIFEST).exists():
+    if not (out / MANIFEST).exists():
         raise OSError(f"{out} is gone, or is not on a file system that this worker shares.")
     (out / job.key).mkdir(parents=True, exist_ok=True)
     with one_thread():
         job.save(out, job.run(out, device))
 
 
+class Processes:
+    """Each process has an executor of its own, since one that dies breaks its whole executor."""
+
+    def __init__(self, places: float, stack: ExitStack) -> None:
+        self.places, self.stack = places, stack
+        self.latest: dict[ProcessPoolExecutor, Future] = {}
+
+    def __str__(self) -> str:
+        return f"{self.places} worker(s)"
+
+    def start(self, job: Job, out: Path, device: str) -> Future:
+        idle = [one for one, future in self.latest.items() if future.done() and not _died(future)]
+        executor = idle[0] if idle else self._new_executor()
+        self.latest[executor] = executor.submit(run_job, job, out, device)
+        return self.latest[executor]
+
+    def failure(self, future: Future) -> BaseException | None:
+        if _died(future):
+            return OSError("Its process died, perhaps for lack of memory.")
+        return future.exception()
+
+    def _new_executor(self) -> ProcessPoolExecutor:
+        spawn = multiprocessing.get_context("spawn")
+        return self.stack.enter_context(ProcessPoolExecutor(1, spawn, initializer=_follow_parent))
+
+
 @contextmanager
-def local_pool(workers: int) -> Iterator[tuple[Executor, int]]:
+def local(places: int) -> Iterator[Pool]:
     others = set(multiprocessing.active_children())
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(workers, context, initializer=_follow_parent) as pool:
+    with ExitStack() as stack:
         try:
-            yield pool, workers
+            yield Processes(places, stack)
         except BaseException:
             for process in set(multiprocessing.active_children()) - others:
                 process.kill()  # what it saved is whole, and the rest will be redone
             raise
+
+
+def _died(future: Future) -> bool:
+    return isinstance(future.exception(), BrokenExecutor)
 
 
 def _follow_parent() -> None:
@@ -64,20 +92,3 @@ def _follow_parent() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()
-
-
-@contextmanager
-def dask_pool(address: str) -> Iterator[tuple[Executor, int]]:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise ValueError('--scheduler needs Dask: pip install "dask[distributed]".') from error
-    try:
-        client = Client(address, timeout=10)
-    except OSError as error:
-        raise OSError(f"No Dask scheduler answered at {address}.") from error
-    with client:
-        threads = client.nthreads()
-        if any(count > 1 for count in threads.values()):
-            raise ValueError("Start Dask's workers with --nthreads 1: a job needs its own process.")
-        yield client.get_executor(pure=False), len(threads)

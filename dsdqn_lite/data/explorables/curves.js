@@ -33,7 +33,7 @@ function draw() {
   const shown = matching(selects.length).filter((line) => line.size === size());
   const groups = distinct(shown.map((line) => line.group)).map((group) => {
     const lines = shown.filter((line) => line.group === group);
-    const y = lines[0].x.map((_, i) => mean(lines.map((line) => line.y[i]).filter((v) => v !== null)));
+    const y = lines[0].x.map((_, i) => mean(lines.map((line) => line.y[i] ?? NaN)));
     return { group, x: lines[0].x, y: y.map((v) => (Number.isNaN(v) ? null : v)), colour: DATA.colours[group], width: 3 };
   });
   // The axes depend only on the first menu, so that a change of the others shows as a change.
@@ -43,7 +43,7 @@ function draw() {
   chart(plot, [...thin, ...groups], [0, Math.max(...xs)], [Math.min(...ys), Math.max(...ys)], "step", "episode return");
   keys.replaceChildren();
   for (const { group, colour } of groups) add(keys, "span", { class: "key", style: `border-color: ${colour}` }, group);
-  const areas = groups.map(({ group, y }) => `${group} ${mean(y.filter((v) => v !== null)).toFixed(1)}`);
+  const areas = groups.map(({ group, y }) => `${group} ${y.includes(null) ? "undefined" : mean(y).toFixed(1)}`);
   report.textContent = `Area: ${areas.join(", ")}. A thick line is the mean of the thin ones.`;
 }
 

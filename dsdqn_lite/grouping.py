@@ -1,0 +1,45 @@
+"""Sort the rows of a table of curves into groups, losing none and merging no unlike runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from typing import Any
+
+import pandas as pd
+
+from .settings import Settings
+
+# The columns with which studies and transfers tell one kind of run from another.
+LABELS = [
+    *("group", "task", "algorithm", "method"),
+    *(item.name for item in fields(Settings)),
+    *("relative_step", "step_size"),
+]
+
+
+def blanks_named(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    """A study leaves a setting blank for an arm that lacks it, and pandas would drop those rows."""
+    blank = [name for name in columns if table[name].isna().any()]
+    return table.assign(**{name: table[name].astype(object).fillna(f"no {name}") for name in blank})
+
+
+def variants(rows: pd.DataFrame, point: list[str], y: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Split rows by each label that differs among those which would be averaged into one `point`.
+
+    Each part comes with a description to add to its name, which is "" if nothing was split.
+    """
+    apart: list[str] = []
+    for name in LABELS:
+        if name in rows and name not in (*point, y):
+            together = rows.groupby([*point, *apart], dropna=False)[name]
+            apart += [name] if together.nunique(dropna=False).max() > 1 else []
+    if not apart:
+        yield "", rows
+        return
+    for values, part in blanks_named(rows, apart).groupby(apart, sort=False):
+        yield "".join(map(_described, apart, values)), part
+
+
+def _described(column: str, value: Any) -> str:
+    if isinstance(value, str):
+        return f", {value}"
+    return f", {column.replace('_', ' ')} {value:{'g' if isinstance(value, float) else ''}}"

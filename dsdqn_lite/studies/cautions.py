@@ -1,0 +1,83 @@
+"""What a reader of a study's tables should know before trusting them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from .. import checks, measures
+from ..fingerprints import fingerprint
+from .jobs import Job, Tables
+from .transfer_job import TransferJob
+from .tuning import best_step
+
+
+def cautions(out: Path, jobs: list[Job], tables: Tables) -> Iterator[str]:
+    """Yield a sentence for each, given the finished jobs and their joined tables."""
+    yield from _changed_code(out, jobs)
+    if "networks" in tables:
+        yield from _failed_networks(tables["networks"])
+    transfers = [job for job in jobs if isinstance(job, TransferJob)]
+    tuning = {tuner.group for job in transfers for tuner in job.tuners}
+    for group in dict.fromkeys(job.group for job in transfers):
+        arms: dict[str, list[TransferJob]] = {}
+        for job in (job for job in transfers if job.group == group):
+            arms.setdefault(job.arm, []).append(job)
+        runs = {arm: _runs(out, mine) for arm, mine in arms.items()}
+        for arm, mine in arms.items():
+            found = [] if group in tuning else _diverged(runs[arm])
+            if mine[0].tuners:
+                found += _choice(_runs(out, list(mine[0].tuners)), runs[arm])
+            yield from (f"[transfer.{group}] {arm}: {sentence}" for sentence in found)
+        if group not in tuning and not any(map(_may_beat_random_play, runs.values())):
+            yield f"[transfer.{group}] No arm clearly beats random play, so the order means little."
+
+
+def _runs(out: Path, jobs: list[TransferJob]) -> pd.DataFrame:
+    return pd.concat([job.tables(out)["runs"] for job in jobs], ignore_index=True)
+
+
+def _changed_code(out: Path, jobs: list[Job]) -> Iterator[str]:
+    for name, task in {job.task.name: job.task for job in jobs}.items():
+        now, mine = fingerprint(task), [job for job in jobs if job.task == task]
+        if old := [j.key for j in mine if checks.differences(j.result(out).get("code", {}), now)]:
+            yield (
+                f"The code of {name} has changed since {len(old)} job(s) ran, such as {old[0]}. "
+                "To run them again, delete their folders."
+            )
+
+
+def _failed_networks(networks: pd.DataFrame) -> Iterator[str]:
+    for (group, algorithm), rows in networks.groupby(["group", "algorithm"], sort=False):
+        failures = {"diverged": rows["diverged"], "did not beat random play": ~rows["learned"]}
+        for what, failed in failures.items():
+            if failed.any():
+                yield f"[train.{group}] {algorithm}: {failed.sum()} of {len(rows)} networks {what}."
+
+
+def _diverged(runs: pd.DataFrame) -> list[str]:
+    count = (runs["outcome"] == "diverged").sum()
+    return [f"{count} of {len(runs)} runs diverged."] if count else []
+
+
+def _choice(tuning: pd.DataFrame, reported: pd.DataFrame) -> Iterator[str]:
+    grid, used = tuning["relative_step"], set(reported["relative_step"])
+    if unstable := sorted(set(grid[tuning["outcome"] == "diverged"])):
+        yield f"In tuning, runs diverged at c = {', '.join(f'{c:g}' for c in unstable)}."
+    try:
+        chosen = best_step(tuning)
+    except ValueError as error:  # only results of format 1 can have been made from such runs
+        yield str(error)
+        return
+    if used != {chosen}:
+        yield f"Tuning chooses c = {chosen:g}, but saved runs used another. Delete their folders."
+    if grid.nunique() > 1 and chosen in (grid.min(), grid.max()):
+        yield f"The chosen c, {chosen:g}, is at the edge of the grid. Widen relative_steps."
+
+
+def _may_beat_random_play(runs: pd.DataFrame) -> bool:
+    """Say whether, at any step size, the runs' interval for the area lies above random play."""
+    if "area" not in runs:
+        return True
+    gains = (runs["area"] - runs["random_return"]).groupby(runs["relative_step"])
+    return any((measures.mean_interval(g).low if len(g) > 1 else g.item()) > 0 for _, g in gains)
