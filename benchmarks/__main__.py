@@ -19,6 +19,7 @@ from .parts import parts
 from .penalty import penalty
 from .scale import scale
 from .speed import speed
+from .threads import threads
 
 
 def cuda() -> pd.DataFrame:
@@ -32,7 +33,7 @@ def cuda() -> pd.DataFrame:
     return speed("cuda", turns=3)
 
 
-ON_CPU: list[Callable[[], pd.DataFrame]] = [speed, parts, penalty, linear, scale, alike]
+ON_CPU: list[Callable[[], pd.DataFrame]] = [speed, parts, penalty, linear, scale, alike, threads]
 BENCHMARKS = {function.__name__: function for function in [*ON_CPU, cuda]}
 
 

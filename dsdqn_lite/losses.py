@@ -33,7 +33,8 @@ def td_target(reward: Tensor, terminated: Tensor, next_q: Tensor, gamma: float) 
     if terminated.dtype != torch.bool:
         raise ValueError(f"terminated must be boolean, not {terminated.dtype}: use its .bool().")
     _same_shape(reward=reward.shape, terminated=terminated.shape, next_q_rows=next_q.shape[:-1])
-    return reward.add(next_q.amax(dim=-1).masked_fill(terminated, 0), alpha=gamma)
+    best = next_q.amax(dim=-1).masked_fill(terminated, 0)
+    return reward.add(best, alpha=checks.real("gamma", gamma))
 
 
 def td_loss(q: Tensor, target: Tensor) -> Tensor:

@@ -111,3 +111,49 @@ class Film(gym.Env):
         self.frames = [*self.frames[1:], self.frames[-1] + 1]
         terminated, truncated = self.np_random.random(2) < 0.1
         return self.observe(), 5.0 * (self.frames[-1] % 3 - 1), terminated, truncated, {}
+
+
+class Corridor(gym.Env):
+    """Five steps to the right pay 1 and end the episode. `observe` and `answer` are to spoil."""
+
+    observation_space = spaces.Box(0, 1, (2,), np.float32)
+    action_space = spaces.Discrete(2)
+
+    def observe(self):
+        return np.float32([self.x / 5, 0.5])
+
+    def answer(self, observation, reward, terminated):
+        return observation, reward, terminated, False, {}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x = 0
+        return self.observe(), {}
+
+    def step(self, action):
+        self.x = max(self.x + 2 * action - 1, 0)
+        return self.answer(self.observe(), float(self.x == 5), self.x == 5)
+
+
+class Planes(Corridor):
+    """The corridor as an image with its channels first."""
+
+    observation_space = spaces.Box(0, 1, (4, 6, 6), np.float32)
+
+    def observe(self):
+        planes = np.zeros((4, 6, 6), np.float32)
+        planes[1, 2, self.x] = 1
+        return planes
+
+
+class Camera(Corridor):
+    """The corridor as bytes inside a Dict."""
+
+    observation_space = spaces.Dict(
+        image=spaces.Box(0, 255, (6, 6, 3), np.uint8), side=spaces.Discrete(2)
+    )
+
+    def observe(self):
+        image = np.full((6, 6, 3), 51, np.uint8)
+        image[:, self.x] = 255
+        return {"image": image, "side": self.x % 2}

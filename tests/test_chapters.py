@@ -5,7 +5,7 @@ import nbformat
 import pytest
 from papermill.exceptions import PapermillExecutionError
 
-from tools import chapters
+from tools import chapters, colab
 
 every_chapter = pytest.mark.parametrize("path", chapters.CHAPTERS, ids=lambda path: path.stem)
 LITTER = re.compile(r"/(home|root|tmp|work|Users)/|site-packages|Warning|\dit/s|\d%\|")
@@ -78,8 +78,31 @@ def test_a_cell_that_raises_fails_the_run(tmp_path):
         chapters.execute(tmp_path / "broken.ipynb", tmp_path)
 
 
+def run_like_colab(notebook, folder):
+    nbformat.write(colab.like_colab(notebook), folder / "chapter.ipynb")
+    (work := folder / "content").mkdir()
+    executed = chapters.execute(folder / "chapter.ipynb", work)
+    assert not any(work.iterdir())
+    return executed
+
+
+@pytest.mark.slow
+def test_colabs_formatter_spoils_a_str_with_html_but_not_our_figures(tmp_path):
+    notebook = read(chapters.CHAPTERS[0])
+    sources = [
+        "from dsdqn_lite import explore; explore.gridworld()",
+        "type('Text', (str,), {'_repr_html_': str.__str__})(explore.gridworld())",
+    ]
+    notebook.cells = [*map(nbformat.v4.new_code_cell, sources)]
+    executed = run_like_colab(notebook, tmp_path)
+    ours, plain = (cell.outputs[0].data for cell in executed.cells[1:])
+    assert set(ours) == {"text/html", "text/plain"} == set(plain) - {colab.STRING_TYPE}
+    assert colab.figures(executed) == 1
+
+
 @pytest.mark.slow
 @every_chapter
-def test_a_chapter_runs_afresh_and_leaves_nothing_behind(path, tmp_path):
-    assert_clean_outputs(chapters.execute(path, tmp_path))
-    assert not any(tmp_path.iterdir())
+def test_a_chapter_runs_afresh_shows_its_figures_and_leaves_nothing_behind(path, tmp_path):
+    executed = run_like_colab(read(path), tmp_path)
+    assert_clean_outputs(executed)
+    assert colab.figures(executed) == colab.figures(read(path))

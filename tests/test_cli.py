@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import warnings
 from unittest import mock
 
 import pandas as pd
@@ -77,3 +78,12 @@ def test_transfer_can_centre_the_features_or_keep_the_old_head(tmp_path, capsys)
     )
     assert main([*command, "--old-head", "--fine-tune"]) == 1
     assert "only one of" in capsys.readouterr().err
+
+
+def test_a_shipped_dud_is_named_and_another_can_be_chosen(capsys):
+    command = "transfer dqn MountainCar-v0 --step-size 0 --max-episodes 1 --runs 1 --old-head"
+    with warnings.catch_warnings(action="default"):
+        assert main(command.split()) == 0
+    assert "Caution: The dqn agent with seed 0 never learned" in capsys.readouterr().err
+    assert main([*command.split(), "--agent-seed", "1"]) == 0
+    assert capsys.readouterr().err == ""

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import dsdqn_lite as ds
+from dsdqn_lite.transferring import goal_seed
 
 from .environments import Counter, Fork, Watched
 from .helpers import LEARN, quick
@@ -147,3 +148,12 @@ def test_what_fine_tuning_cannot_do_is_refused(options, message):
     call = {"features": quick(steps=0)[0], "max_steps": 9, "max_episodes": 9, "step_size": 0.1}
     with pytest.raises(ValueError, match=message):
         ds.transfer(task="CartPole-v1", fine_tune=True, **call | options)
+
+
+def test_fine_tuning_an_untrained_agent_is_dqn_from_scratch():
+    steps, seed = 6400, goal_seed(0, 0)
+    (untrained,) = quick(algorithm="dqn", seeds=[seed], steps=0)
+    options = {"max_steps": steps, "max_episodes": steps, "epsilon_steps": steps // 5, "runs": 1}
+    tuned = ds.transfer(untrained, "CartPole-v1", step_size=5e-4, fine_tune=True, **options)
+    (scratch,) = quick(algorithm="dqn", seeds=[seed], steps=steps)
+    np.testing.assert_array_equal(tuned.weights[0], scratch.last.head)

@@ -1,9 +1,11 @@
 """The course kit, marking, and what the workflow publishes."""
 
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import pandas as pd
@@ -136,6 +138,29 @@ def test_slides_work_offline_and_fit(made, browser, path):
             box = "document.querySelector('section.present > .body').getBoundingClientRect()"
             page.wait_for_function(f"{box}.bottom <= 720 && {box}.height > 0")
         assert page.evaluate("Reveal.isLastSlide()")
+
+
+def test_a_browser_off_the_path_is_found_by_its_channel(monkeypatch):
+    def launch(channel):
+        if channel not in installed:
+            raise kit.Error("not found")
+        return channel
+
+    monkeypatch.setattr(kit, "chromium", lambda: None)
+    playwright, installed = SimpleNamespace(chromium=SimpleNamespace(launch=launch)), ["msedge"]
+    assert kit.launch(playwright) == "msedge"
+    installed.clear()
+    with pytest.raises(FileNotFoundError, match="no Chromium"):
+        kit.launch(playwright)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_marking_goes_on_past_a_name_that_is_not_utf_8(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    for name in (os.fsdecode(b"caf\xe9.ipynb"), "z.ipynb"):
+        (folder / name).touch()
+    mark.main(["1", str(folder), "--out", str(tmp_path / "marks.csv")])
+    assert list(pd.read_csv(tmp_path / "marks.csv")["submission"]) == [r"caf\xe9.ipynb", "z.ipynb"]
 
 
 @pytest.mark.slow

@@ -80,3 +80,12 @@ def test_an_agent_from_the_gpu_opens_without_one(tmp_path):
     printed = subprocess.check_output(command, env=environ | {"CUDA_VISIBLE_DEVICES": ""})
     assert float(printed) == pytest.approx(agent.head.sum())
     assert len(ds.evaluate(agent, "CartPole-v1", episodes=2)) == 2
+
+
+def test_a_stopped_runs_graph_does_not_break_the_next_runs_recording():
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        quick(fused("CartPole-v1", 300), device="cuda")
+    cycle = [stopped]  # only the collector can free the old graph now
+    cycle.append(cycle)
+    del stopped, cycle
+    assert np.isfinite(quick(device="cuda")[0].last.head).all()

@@ -139,6 +139,32 @@ def test_the_curves_follow_the_menus(browser):
         expect(report).to_contain_text("DQN 302.0")
 
 
+@in_a_browser
+def test_the_curves_drop_no_blank_merge_no_methods_and_hide_no_nan(browser):
+    table = returns().query("task != 'low' and algorithm == 'dqn' and relative_step == 1")
+    table = table.assign(task=None)
+    table.loc[table.index[-1], "episode_return"] = np.nan
+    with shown(browser, explore.curves(table)) as frame:
+        assert frame.get_by_role("combobox").inner_text() == "no task"
+        expect(frame.get_by_role("status")).to_contain_text(
+            "DQN, plain 102.0, DQN, white undefined"
+        )
+
+
+@in_a_browser
+def test_at_a_correlation_of_099_only_middling_steps_get_there(browser):
+    """Chapter 1 says so beside the figure."""
+    with shown(browser, explore.gridworld()) as frame:
+        arrivals = frame.evaluate(
+            """() => [0.01, 0.03, 0.05, 0.1, 0.15, 0.2, 0.3].map((alpha) => range(40).filter(() => {
+                const [phi, w] = [features(0.99, 9), zeros()];
+                const lengths = range(EPISODES).map(() => episode(w, phi, alpha, EPSILON));
+                return mean(lengths.slice(-20)) < 12;
+            }).length)"""
+        )
+    assert [count > 20 for count in arrivals] == [False] * 3 + [True] * 3 + [False]
+
+
 def test_tables_that_do_not_fit_are_refused():
     with pytest.raises(ValueError, match="one task and one seed"):
         explore.heatmaps(pd.concat([matrices()] * 2), frames())

@@ -18,6 +18,7 @@ from tools.chapters import CHAPTERS, ROOT, execute
 # Preinstalled on Colab (googlecolab/backend-info, 2026-08-19).
 COLAB = {
     "dask": "2026.7.1",
+    "filelock": "3.32.3",
     "gymnasium": "1.3.0",
     "matplotlib": "3.10.0",
     "numpy": "2.1.3",
@@ -41,6 +42,24 @@ def test_installing_replaces_nothing_in_colab():
     for need in needed:
         assert need.name not in COLAB or COLAB[need.name] in need.specifier
         assert "box2d" not in need.extras  # that extra puts pygame-ce over pygame
+
+
+@pytest.mark.parametrize(
+    "python, system, machine, expected",
+    [
+        ("3.13", "linux", "x86_64", {"box2d", "pygame"}),
+        ("3.11", "win32", "AMD64", {"box2d", "pygame"}),
+        ("3.12", "darwin", "arm64", {"box2d", "pygame"}),
+        ("3.12", "linux", "aarch64", {"pygame"}),
+        ("3.13", "win32", "ARM64", {"pygame-ce"}),
+        ("3.14", "linux", "x86_64", {"pygame-ce"}),
+    ],
+)
+def test_only_what_has_a_wheel_is_asked_for(python, system, machine, expected):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    place = {"python_version": python, "sys_platform": system, "platform_machine": machine}
+    needed = map(Requirement, project["dependencies"])
+    assert {need.name for need in needed if need.marker and need.marker.evaluate(place)} == expected
 
 
 @pytest.fixture
@@ -73,7 +92,7 @@ def assert_runs_with_only_the_module_added(chapter, python):
     assert "2 seeds" in str([cell.get("outputs") for cell in notebook.cells])
     packages = next(Path(python).parents[1].glob("**/site-packages"))
     assert [path.name.split("-")[0] for path in packages.glob("*.dist-info")] == ["dsdqn_lite"]
-    code = "import dsdqn_lite as d; d.pretrained('MountainCar-v0', 'dqn'); print(d.__file__)"
+    code = "import dsdqn_lite as d; d.pretrained('LunarLander-v3', 'dqn'); print(d.__file__)"
     where = subprocess.check_output([python, "-c", code], cwd=chapter.parent, text=True)
     assert Path(where.strip()).is_relative_to(packages)
 
@@ -84,6 +103,8 @@ def test_from_an_uploaded_wheel(python, chapter, repository):
         execute(chapter, chapter.parent, python)
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", chapter.parent]
     subprocess.run([*build, repository], check=True)
+    wheel = next(chapter.parent.glob("*.whl"))
+    wheel.rename(wheel.with_stem(f"{wheel.stem} (1)"))  # as a browser names a second download
     assert_runs_with_only_the_module_added(chapter, python)
 
 

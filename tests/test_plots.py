@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from dsdqn_lite import measures, plots
+from dsdqn_lite import measures, plots, results
 
 
 @pytest.fixture
@@ -50,3 +50,31 @@ def test_an_animation_holds_its_frames_and_keeps_its_description_as_text():
     page = plots.animation([np.full((4, 4, 3), v) for v in (0, 99, 255)], '"><b>')._repr_html_()
     assert 'alt="&quot;&gt;&lt;b&gt;"' in page
     assert Image.open(io.BytesIO(base64.b64decode(page.split("base64,")[1][:-2]))).n_frames == 3
+
+
+def test_curves_keep_unlike_runs_apart_and_draw_a_blank_group(ax):
+    rows = [
+        (name, weight, method, step, height)
+        for name, weight, method, height in [
+            ("ds-dqn", 0.1, "plain", 1),
+            ("ds-dqn", 0.1, "centred", 3),
+            ("raw", None, "plain", 7),
+        ]
+        for step in (1, 2)
+    ]
+    columns = ["algorithm", "lambda_max", "method", "step", "episode_return"]
+    plots.curves(pd.DataFrame(rows, columns=columns).assign(seed=0), hue="lambda_max", ax=ax)
+    means = {line.get_label(): line.get_ydata()[0] for line in ax.lines[::2]}
+    assert means == {"0.1, plain": 1, "0.1, centred": 3, "no lambda_max": 7}
+    assert ax.lines[0].get_linestyle() != ax.lines[2].get_linestyle()
+
+
+def test_curves_refuse_a_whole_study_at_once(ax):
+    with pytest.raises(ValueError, match=r"kinds of run.*table\.query"):
+        plots.curves(results("transfer-curves"), ax=ax)
+
+
+def test_a_run_with_nan_leaves_a_gap_in_the_mean(ax):
+    rows = {"step": [1, 2, 1, 2], "seed": [0, 0, 1, 1], "episode_return": [0, 2, 4, np.nan]}
+    plots.curves(pd.DataFrame(rows).assign(algorithm="dqn"), ax=ax)
+    np.testing.assert_array_equal(ax.lines[0].get_ydata(), [2, np.nan])

@@ -16,7 +16,8 @@ from dsdqn_lite import explore, plots
 from dsdqn_lite.cli import main
 from tools.chapters import CHAPTERS
 
-from .helpers import quick
+from .environments import Camera, Planes
+from .helpers import fused, quick
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 PUBLIC = {
@@ -125,3 +126,37 @@ def test_a_study_of_format_1_opens(tmp_path):
     for name in ("networks", "training", "runs", "curves"):
         old, new = (pd.read_csv(p / "tables" / f"{name}.csv") for p in (FORMAT_1 / "study", out))
         pd.testing.assert_frame_equal(new[old.columns], old, atol=1e-4)
+
+
+@pytest.mark.parametrize("task, settings", [(Planes, {"conv": [(1, 3, 1)]}), (Camera, {})])
+def test_format_1_goes_on_reading_images_as_it_did(task, settings, tmp_path):
+    """It took every image to have its channels last, and left the bytes in a Dict unscaled."""
+    name, saved = task.__name__.lower(), FORMAT_1 / "images"
+    ds.load(saved / f"{name}.npz").save(tmp_path / "again.npz")
+    out = shutil.copytree(saved / f"{name}-run", tmp_path / "run")
+    call = {"steps": 64, "checkpoint_every": 32, "hidden": 2, "replay_capacity": 32, "out": out}
+    (resumed,) = quick(fused(task), **call | settings)
+    expected = json.loads((saved / "expected.json").read_text())[name]
+    for agent in (ds.load(saved / f"{name}.npz"), ds.load(tmp_path / "again.npz"), resumed):
+        np.testing.assert_allclose(agent.last.q_values([task().reset()[0]]), expected, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_study_of_format_1_keeps_its_recipe_and_can_grow(tmp_path, capsys):
+    out = shutil.copytree(FORMAT_1 / "car", tmp_path / "car")
+    command, text = (
+        ["study", str(out / "car.toml"), "--out", str(out)],
+        (out / "car.toml").read_text(),
+    )
+    for _ in range(2):  # as format 1, and then as migrated
+        assert main(command) == 0
+        assert "3 jobs, 3 finished" in capsys.readouterr().out
+
+    shutil.rmtree(out / "transfer" / "tuned")
+    (out / "car.toml").write_text(text + text.partition("\n\n")[0].replace(".car]", ".new]"))
+    assert main(command) == 0
+    assert "4 jobs, 2 finished" in capsys.readouterr().out
+    old, new = (pd.read_csv(p / "tables" / "runs.csv") for p in (FORMAT_1 / "car", out))
+    pd.testing.assert_frame_equal(new, old, atol=1e-4)
+    holds = {p.parts[-4]: ds.load(p).settings.hold for p in out.glob("train/*/*/*/seed-0.npz")}
+    assert holds == {"car": 1, "new": 25}

@@ -1,7 +1,9 @@
+import contextlib
 import os
 import shutil
 import subprocess
 import sys
+import warnings
 from unittest import mock
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 import dsdqn_lite as ds
 from dsdqn_lite import files, settings
 
+from .environments import Corridor
 from .helpers import assert_same_agents, fused, quick
 
 RUN = {"seeds": [0, 1], "steps": 600, "checkpoint_every": 200, "replay_capacity": 150}
@@ -36,6 +39,39 @@ def test_damaged_files_get_a_clear_error(saved):
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match="cut off or damaged"):
             ds.load(path)
+
+
+def test_a_flipped_byte_anywhere_is_refused_or_harmless(saved):
+    agent, path = saved
+    whole, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
+    for place in [*rng.integers(len(whole), size=60), *range(len(whole) - 120, len(whole))]:
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0xFF]) + whole[place + 1 :])
+        try:
+            opened = ds.load(path)
+        except ValueError:
+            refused += 1
+        else:
+            assert_same_agents([agent], [opened])
+    assert refused > 50
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda header, arrays: arrays.pop("best/3"),
+        lambda header, arrays: arrays.pop("history/step"),
+        lambda header, arrays: arrays.update({"last/1": np.zeros((1, 1))}),
+        lambda header, arrays: header.pop("space"),
+        lambda header, arrays: header.update(format="new"),
+        lambda header, arrays: header["settings"].update(hidden=[3, 16]),
+    ],
+)
+def test_a_sound_archive_with_unsound_contents_is_refused(spoil, saved):
+    header, arrays = files.read_arrays(saved[1], "agent")
+    spoil(header, arrays)
+    files.write_arrays(saved[1], "agent", header, arrays)
+    with pytest.raises(ValueError, match="damaged"):
+        ds.load(saved[1])
 
 
 def test_a_newer_format_gets_a_clear_error(saved):
@@ -130,3 +166,58 @@ def test_a_folder_that_vanishes_gets_a_clear_error(tmp_path):
     out = tmp_path / "drive"
     with pytest.raises(OSError, match="there is no folder"):
         quick(fused("CartPole-v1", 100, lambda: shutil.rmtree(out)), out=out, **RUN)
+
+
+@pytest.mark.parametrize("name, fuse", [("checkpoint.npz", 550), ("seed-0.npz", None)])
+def test_a_file_from_another_run_is_refused_and_kept(name, fuse, tmp_path):
+    for folder, gamma in (("mine", 0.9), ("other", 0.5)):
+        with contextlib.suppress(KeyboardInterrupt):
+            quick(fused("CartPole-v1", fuse), out=tmp_path / folder, gamma=gamma, **RUN)
+    foreign = shutil.copy(tmp_path / "other" / name, tmp_path / "mine" / name)
+    with pytest.raises(ValueError, match=rf"{name}.* another run: gamma was 0.5"):
+        quick(fused("CartPole-v1"), out=tmp_path / "mine", gamma=0.9, **RUN)
+    assert foreign.read_bytes() == (tmp_path / "other" / name).read_bytes()
+
+
+def test_a_second_call_on_a_busy_folder_is_refused_and_the_first_is_unharmed(tmp_path):
+    refusals = []
+
+    def second_call():
+        with pytest.raises(ValueError, match="in use by another command") as refusal:
+            quick(fused("CartPole-v1"), out=tmp_path, **RUN)
+        refusals.append(refusal)
+
+    agents = quick(fused("CartPole-v1", 550, second_call), out=tmp_path, **RUN)
+    assert len(refusals) == 1
+    assert_same_agents(agents, quick(fused("CartPole-v1"), **RUN))
+
+
+@pytest.mark.parametrize(
+    "old, new, noticed",
+    [
+        ("PAY = 2", "PAY = 3", True),
+        ("reward * PAY", "reward + PAY", True),
+        ("return scaled(reward)", "return -scaled(reward)", True),
+        ("PAY = 2", "\n\nPAY = 2  # twice", False),
+    ],
+)
+def test_a_change_to_the_tasks_code_is_noticed(old, new, noticed, tmp_path):
+    cell = """
+PAY = 2
+def scaled(reward):
+    return reward * PAY
+class Mine(Corridor):
+    def answer(self, observation, reward, terminated):
+        return observation, self.pay(reward), terminated, False, {}
+    def pay(self, reward):
+        return scaled(reward)
+"""
+
+    def train(code):
+        exec(code, notebook := {"Corridor": Corridor, "__name__": "__main__"})
+        return quick(notebook["Mine"], steps=50, out=tmp_path)
+
+    first = train(cell)
+    with warnings.catch_warnings(record=True, action="always") as heard:
+        assert_same_agents(first, train(cell.replace(old, new)))
+    assert ["code of Mine has changed" in str(each.message) for each in heard] == [True] * noticed

@@ -10,6 +10,7 @@ import dsdqn_lite as ds
 from dsdqn_lite import checks, files
 from dsdqn_lite.settings import DATA
 from dsdqn_lite.studies import declaration
+from dsdqn_lite.studies.tuning import best_step
 
 ALGORITHMS = ("dqn", "ds-dqn")
 STUDIES = [path.name.removesuffix("-jobs.csv.gz") for path in sorted(DATA.glob("tables/*-jobs.*"))]
@@ -181,6 +182,35 @@ def test_pong_beats_random_play_and_ships_a_covariance_matrix(algorithm):
     assert matrix.shape == (50, 50)
     np.testing.assert_allclose(matrix, matrix.T)
     assert np.all(np.diff(matrix.diagonal()) <= 0)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_mountain_cars_recipe_learns_on_19_of_20_fresh_seeds(algorithm):
+    fresh = ds.results("mountaincar-networks").query("algorithm == @algorithm")
+    assert len(fresh) == 20 and (fresh["greedy_return"] > GREEDY_BARS["MountainCar-v0"]).sum() >= 19
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_an_agent_that_never_learned_warns_and_names_one_that_did(algorithm):
+    with pytest.warns(UserWarning, match="never learned.* seed 1 did"):
+        dud = ds.pretrained("MountainCar-v0", algorithm)
+    agents = (dud, ds.pretrained("MountainCar-v0", algorithm, 1))
+    bad, good = (ds.evaluate(agent, "MountainCar-v0", episodes=10).mean() for agent in agents)
+    assert bad == -200 and good > -150
+
+
+def test_the_manual_counts_the_arms_whose_step_was_chosen_by_area_alone():
+    differing = {}
+    for study in ("transfer", "sweep", "controls", "decor", "decor-retune", "decor-fresh"):
+        runs = ds.results(f"{study}-runs")
+        keys = [k for k in ("algorithm", "method", "lambda_max", "clusters", "pairs") if k in runs]
+        groups = runs["group"].str.removesuffix("-tuning")
+        for _, arm in runs.groupby([groups, *keys], dropna=False):
+            tuning = arm[arm["group"].str.endswith("-tuning")]
+            used = set(arm.drop(tuning.index)["relative_step"])
+            if len(tuning) and used != {best_step(tuning)}:
+                differing[study] = differing.get(study, 0) + 1
+    assert differing == {"transfer": 3, "sweep": 2, "controls": 5}
 
 
 def test_what_is_not_shipped_is_named():

@@ -1,8 +1,10 @@
+import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -253,11 +255,12 @@ def alive(process):
         return False
 
 
-@pytest.mark.slow
-def test_dask_with_a_worker_killed_gives_the_same_tables(study, finished, tmp_path):
+@pytest.fixture
+def dask(tmp_path):
+    """A scheduler and two workers on this machine, and the command that uses them."""
     from distributed import Client
 
-    out, card = tmp_path / "out", tmp_path / "scheduler.json"
+    card = tmp_path / "scheduler.json"
     with ExitStack() as stack:
 
         def start(*arguments):
@@ -268,17 +271,44 @@ def test_dask_with_a_worker_killed_gives_the_same_tables(study, finished, tmp_pa
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", "0")
-        victim, _ = (start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2))
+        scheduler = start("scheduler", "--port", "0")
+        worker, _ = (start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2))
         with Client(scheduler_file=str(card), timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
-            address = client.scheduler.address
+            options = ["--out", tmp_path / "out", "--scheduler", client.scheduler.address]
+        yield SimpleNamespace(scheduler=scheduler, worker=worker, options=options)
 
-        def kill_when_both_are_busy():
-            wait_for(lambda: len(list(out.rglob("checkpoint.npz"))) == 2)
-            victim.kill()
 
-        killer = stack.enter_context(ThreadPoolExecutor()).submit(kill_when_both_are_busy)
-        subprocess.run([*COMMAND, study, "--out", out, "--scheduler", address], check=True)
-        killer.result()
-    assert tables(out) == tables(finished)
+@pytest.mark.slow
+def test_dask_with_a_worker_killed_gives_the_same_tables(study, finished, dask, tmp_path):
+    with subprocess.Popen([*COMMAND, study, *dask.options]) as process:
+        wait_for(lambda: len(list(tmp_path.rglob("checkpoint.npz"))) == 2)
+        dask.worker.kill()
+    assert process.returncode == 0
+    assert tables(tmp_path / "out") == tables(finished)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "stop, status, message",
+    [
+        (lambda command, dask: command.send_signal(signal.SIGINT), 130, "stopped"),
+        (lambda command, dask: command.kill(), -signal.SIGKILL, ""),
+        (lambda command, dask: dask.scheduler.kill(), 1, "scheduler has gone"),
+    ],
+    ids=["Ctrl-C", "killed", "scheduler killed"],
+)
+def test_dasks_workers_stop_when_the_study_does(stop, status, message, dask, tmp_path):
+    (path := tmp_path / "endless.toml").write_text(STUDY.replace("8000", "1e9"))
+    # A shell that starts the tests in the background has them ignore Ctrl-C.
+    hear = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
+    options = {"stderr": subprocess.PIPE, "text": True, "preexec_fn": hear}
+    with subprocess.Popen([*COMMAND, path, *dask.options], **options) as command:
+        try:
+            wait_for(lambda: len(list(tmp_path.rglob("checkpoint.npz"))) == 2)
+            stop(command, dask)
+            said = command.communicate(timeout=180)[1]
+        finally:
+            command.kill()
+    assert command.returncode == status and message in said and "Traceback" not in said
+    wait_for(lambda: not any(tmp_path.glob("out/train/**/.lock")), 60)  # a running job has one

@@ -162,3 +162,11 @@ def test_watching_shows_the_run_as_it_goes_and_does_not_change_it():
     assert [agents[1].steps for agents in seen] == list(range(0, 6401, 64))
     np.testing.assert_array_equal(seen[0][1].head, quick(seeds=[1], steps=0)[0].head)
     np.testing.assert_array_equal(seen[-1][1].head, watched[1].last.head)
+
+
+@pytest.mark.parametrize("envs", [1, 2])
+def test_a_random_action_is_held_across_rounds(envs):
+    run = finished_run(Counter, steps=200 * envs, envs=envs, hold=5, steps_per_round=4)
+    actions = run.replay.rows[1][: 200 * envs].reshape(40, 5, envs)
+    assert (actions == actions[:, :1]).all()
+    assert 0.25 < (actions[1:, 0] != actions[:-1, 0]).float().mean() < 0.75

@@ -2,6 +2,7 @@
 
 It needs micromamba, and tests the last commit. Each chapter gets an empty folder, and a Python that
 has Colab's packages but not the module, which the set-up cell must install from a git URL.
+Its IPython has a formatter for `str`, as Colab's has, and every figure must get past that.
 """
 
 import json
@@ -23,6 +24,32 @@ LIST = (
     "import importlib.metadata as m, json;"
     "print(json.dumps({d.name.lower(): m.version(d.name) for d in m.distributions()}))"
 )
+# Colab's page shows any output that carries this type as quoted text, whatever else it carries.
+STRING_TYPE = "application/vnd.google.colaboratory.intrinsic+json"
+FORMATTER = f"""
+def _add_formatter():
+    from IPython.core.formatters import JSONFormatter
+
+    owner = get_ipython().display_formatter
+    formatter = JSONFormatter(parent=owner, print_method="_no_such_method_")
+    formatter.for_type(str, lambda text: {{"type": "string"}})
+    owner.formatters["{STRING_TYPE}"] = formatter
+
+
+_add_formatter()
+"""
+
+
+def like_colab(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    cells = [nbformat.v4.new_code_cell(FORMATTER), *notebook.cells]
+    return nbformat.v4.new_notebook(cells=cells, metadata=notebook.metadata)
+
+
+def figures(notebook: nbformat.NotebookNode) -> int:
+    """Count the animations and the figures to play with that Colab would show."""
+    outputs = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
+    pages = [data.get("text/html", "") for data in outputs if STRING_TYPE not in data]
+    return sum(page.startswith(("<iframe", "<img")) for page in pages)
 
 
 def preinstalled() -> list[str]:
@@ -56,16 +83,17 @@ def run(chapter: Path, base: Path) -> str:
         )
         folder.mkdir()
         python, notebook = layer / "bin" / "python", nbformat.read(chapter, as_version=4)
-        nbformat.write(editions.stamped(notebook, ROOT.as_uri()), folder / chapter.name)
+        nbformat.write(like_colab(editions.stamped(notebook, ROOT.as_uri())), folder / chapter.name)
         before = versions(python)
         executed = chapters.execute(folder / chapter.name, folder, str(python))
         after = versions(python)
     if changed := [name for name in before if after.get(name) != before[name]]:
         sys.exit(f"{chapter.name} changed packages that Colab has: {', '.join(changed)}.")
+    if (shown := figures(executed)) != figures(notebook):
+        sys.exit(f"{chapter.name} would show {shown} of its {figures(notebook)} HTML figures.")
     added = ", ".join(sorted(set(after) - set(before)))
-    return (
-        f"{chapter.name}: ran in {executed.metadata.papermill.duration:.0f} seconds; added {added}"
-    )
+    seconds = executed.metadata.papermill.duration
+    return f"{chapter.name}: {seconds:.0f} seconds, {shown} HTML figure(s) shown; added {added}"
 
 
 def main(numbers: list[str]) -> None:

@@ -4,10 +4,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import nbformat
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, Error, Playwright, sync_playwright
 
 from . import editions, slides
 from .chapters import CHAPTERS, ROOT
@@ -16,6 +17,16 @@ from .chapters import CHAPTERS, ROOT
 def chromium() -> str | None:
     names = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge")
     return next(filter(None, map(shutil.which, names)), None)
+
+
+def launch(playwright: Playwright) -> Browser:
+    """Windows and macOS keep browsers off the PATH, but Playwright knows where to look."""
+    if path := chromium():
+        return playwright.chromium.launch(executable_path=path)
+    for channel in ("chrome", "msedge"):
+        with suppress(Error):
+            return playwright.chromium.launch(channel=channel)
+    raise FileNotFoundError("Found no Chromium, Chrome or Edge.")
 
 
 def build(out: Path, builder: str = "html") -> Path:
@@ -28,7 +39,7 @@ def build(out: Path, builder: str = "html") -> Path:
 
 def print_pdf(page_path: Path, pdf: Path) -> None:
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium()).new_page()
+        page = launch(playwright).new_page()
         page.set_default_timeout(300_000)
         page.goto(page_path.as_uri())
         page.evaluate("MathJax.startup.promise")
@@ -54,8 +65,6 @@ def print_pdf(page_path: Path, pdf: Path) -> None:
 
 def main(folder: str | Path = ROOT / "_build" / "kit") -> None:
     out = Path(folder).expanduser().absolute()
-    if not chromium():
-        sys.exit("The PDF needs Chromium, Chrome or Edge on the PATH.")
     with tempfile.TemporaryDirectory() as work:
         kit = Path(work, "kit")
         (kit / "student").mkdir(parents=True)
@@ -69,8 +78,12 @@ def main(folder: str | Path = ROOT / "_build" / "kit") -> None:
         # Sphinx puts this page in book/, but links its styles and images as if from the top.
         page = (site / "book" / "index.html").read_text("utf-8")
         (site / "index.html").write_text(page.replace("../_static/", "_static/"), "utf-8")
-        print_pdf(site / "index.html", kit / "book.pdf")
         shutil.copytree(kit, out, dirs_exist_ok=True)
+        (out / "book.pdf").unlink(missing_ok=True)  # an old one may hold solutions now withheld
+        try:
+            print_pdf(site / "index.html", out / "book.pdf")
+        except FileNotFoundError as error:
+            sys.exit(f"{error} The student edition and the slides are in {out}, but no PDF.")
     print(f"The student edition, the slides and book.pdf are in {out}.")
 
 

@@ -118,8 +118,9 @@ def main(argv: list[str] | None = None) -> None:
 
     rows = []
     for name in names:
+        text = os.fsencode(name.as_posix()).decode(errors="backslashreplace")  # it may not be UTF-8
         # A spreadsheet would run a name such as =1+1 as a formula.
-        text = f"./{name.as_posix()}" if str(name)[0] in "=+-@\t\r" else name.as_posix()
+        text = f"./{text}" if text[0] in "=+-@\t\r" else text
         rows.append({"submission": text} | mark(args.folder / name, functions, args.seconds))
         table = pd.DataFrame(rows, columns=["submission", *functions, "total", "flag"])
         table["total"] = table[functions].sum(axis=1, skipna=False)

@@ -46,6 +46,7 @@ jobs:
     env:
       BOOK_ADDRESS: ${{ github.server_url }}/${{ github.repository }}
       BOOK_SOLUTIONS: ${{ vars.BOOK_SOLUTIONS }}
+      STAMP: built-${{ github.run_id }}-${{ github.run_attempt }}.txt
     steps:
       - uses: actions/checkout@v5
         with:
@@ -56,8 +57,18 @@ jobs:
       - run: make book kit
       - run: .venv/bin/python -m tools.publish
       - run: cp -r _build/kit _build/html/kit
-      - uses: actions/upload-pages-artifact@v4
+      - run: echo "$STAMP" > "_build/html/$STAMP"
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
+      # Pages can report success and keep the old site, if it has deployed this commit before.
+      - name: Check that this build is the one being served
+        env:
+          SITE: ${{ steps.deploy.outputs.page_url }}
+        run: |
+          curl --fail --silent --location --retry 24 --retry-delay 30 --retry-all-errors "${SITE%/}/$STAMP" || {
+            echo "::error::The old site is still up. Push a new commit to main; an empty one will do."
+            exit 1
+          }
