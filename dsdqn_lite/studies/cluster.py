@@ -1,6 +1,7 @@
 """Run jobs on Dask's workers, and stop them when the command that started them is gone."""
 
 import ctypes
+import logging
 import math
 import threading
 from collections.abc import Callable, Iterator
@@ -46,13 +47,14 @@ class Cluster:
 def connected(address: str) -> Iterator[Pool]:
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError as error:
         raise ValueError('--scheduler needs Dask: pip install "dask[distributed]".') from error
     try:
         client = Client(address, timeout=10)
     except OSError as error:
         raise OSError(f"No Dask scheduler answered at {address}.") from error
-    with client:
+    with silence_logging_cmgr(logging.CRITICAL), client:  # it logs tracebacks on losing a scheduler
         yield Cluster(client)
 
 
