@@ -155,13 +155,11 @@ def binned_returns(episodes: pd.DataFrame, steps: int, bins: int = 20) -> pd.Dat
     ends = np.linspace(0, checks.real("steps", steps, 1, 2**53), bins + 1)[1:]
     values = episodes.drop(columns=["run", "episode", "step"], errors="ignore").astype(float)
     which = np.searchsorted(ends, episodes["step"].to_numpy())
-    by_bin = values.groupby(which)
-    means = by_bin.mean().mask(values.isna().groupby(which).any())
-    under_way = by_bin.first(skipna=False).reindex(range(bins), method="bfill")
-    waiting = under_way.index.difference(means.index)
-    waiting = waiting[waiting < which.max(initial=0)]
-    known = pd.concat([means, under_way.loc[waiting]]).sort_index()
-    binned = known.reindex(range(bins), method="ffill")
+    means = values.groupby(which).mean().mask(values.isna().groupby(which).any())
+    firsts = values.groupby(which).first(skipna=False)
+    empty = np.setdiff1d(range(which.max(initial=0)), which)  # before the last episode's bin
+    under_way = firsts.reindex(empty, method="bfill")
+    binned = pd.concat([means, under_way]).sort_index().reindex(range(bins), method="ffill")
     binned.insert(0, "step", ends.round().astype(int))
     return binned
 

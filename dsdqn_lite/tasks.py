@@ -18,9 +18,8 @@ LANDER = "LunarLander-v3"
 MOST_ACTIONS = 100_000
 TRUSTED = ("gymnasium.", "minatar.", "dsdqn_lite.")  # to keep the contract, which is slow to check
 NO_BOX2D = (
-    "needs Box2D, which has no ready-made wheel for Python 3.14 or for Arm, but on macOS. Use "
-    "Python 3.11 to 3.13, or build it with a C++ compiler: pip install swig, then pip install "
-    "box2d-py"
+    "needs Box2D, which has no wheel for Python 3.14, or for Arm except on macOS. To build it with "
+    "a C++ compiler: pip install swig setuptools, then pip install --no-build-isolation box2d-py"
 )
 
 
