@@ -1,5 +1,6 @@
 """A trained network with its story, and its file."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from . import checks, files
+from . import checks, files, images
 from .networks import Network, weight_shapes
 from .observations import Codec, layout, rebuild
 from .settings import Settings
@@ -169,6 +170,14 @@ def require_same_observations(agent: Agent, env: gym.Env, task: object) -> None:
             f"This agent reads observations of {mine}, from {agent.task}, "
             f"but {task} gives {theirs}."
         )
+    spaces = (agent._codec.space, env.observation_space)
+    for old, new in zip(*map(images.parts, spaces), strict=True):
+        if images.differ_in_scale(old, new):
+            warnings.warn(
+                f"This agent learned from {old}, and {task} gives {new}. It will read those on the "
+                "wrong scale.",
+                stacklevel=2,
+            )
 
 
 def require_player(agent: Agent, env: gym.Env, task: object) -> None:

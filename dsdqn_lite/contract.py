@@ -54,10 +54,11 @@ class Contract(gym.Wrapper):
     def _call(self, method: str, length: int, *arguments: Any, **keywords: Any) -> Any:
         try:
             result = getattr(self.env, method)(*arguments, **keywords)
-        except (TypeError, ValueError, NotImplementedError) as error:
+        except (TypeError, ValueError, AssertionError, NotImplementedError) as error:
             if method not in self.untried:  # its form was right before, so this is another fault
                 raise
-            raise self._refusal(method, f"raised {error!r}") from error
+            fault = f"raised {error!r}. That is a bug inside it, or else its form is wrong"
+            raise self._refusal(method, fault) from error
         self.untried.discard(method)
         if not isinstance(result, tuple | list):
             raise self._refusal(method, f"returned a lone {type(result).__name__}")
@@ -80,8 +81,9 @@ class Contract(gym.Wrapper):
         raise self._refusal("step", f"gave the reward {reward!r}, which is NaN or not one number")
 
     def _flag(self, name: str, value: Any) -> bool:
-        if (number := 0 if value is None else _number(value)) in (0, 1):
-            return number == 1
+        number = 0.0 if value is None else _number(value)
+        if number >= 0 and number.is_integer():  # any other is probably a reward, out of place
+            return number > 0
         raise self._refusal("step", f"gave {value!r} for {name}, which is not True or False")
 
     def _refusal(self, method: str, fault: str) -> ValueError:
@@ -99,15 +101,15 @@ def fitted(space: gym.Space, value: Any, name: str = "It", is_part: bool = False
             raise ValueError(f"{name} must be a tuple of {len(space)} parts, not {value!r}.")
         return tuple(fitted(space[i], x, f"Its part {i}", True) for i, x in enumerate(value))
 
-    array = np.asarray(value)
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must be made of numbers, for {space}, not be {value!r}.")
-    if array.shape != space.shape:
-        if array.squeeze().shape != tuple(side for side in space.shape or () if side != 1):
-            raise ValueError(f"{name} has shape {array.shape}, where {space.shape} is declared.")
-        array = array.reshape(space.shape)  # type: ignore[arg-type]
+    array = _shaped(space, value, name)
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise ValueError(f"{name} holds NaN or infinity.")
+    if array.ndim > 1 and array.max() > 100 and np.max(getattr(space, "high", np.inf)) <= 1:
+        warnings.warn(
+            f"An observation holds values above 100, and {space} is declared, so a network may not "
+            "learn. If they are pixels, declare Box(0, 255, shape, np.uint8).",
+            stacklevel=2,
+        )
 
     # Bytes, bits and parts are stored as they are declared, and any other Box as floats.
     is_box, dtype = isinstance(space, spaces.Box), np.dtype(space.dtype)
@@ -119,6 +121,20 @@ def fitted(space: gym.Space, value: Any, name: str = "It", is_part: bool = False
     if not is_box and cast[()] not in space:
         raise ValueError(f"{name} is {value!r}, which is outside {space}.")
     return int(cast) if isinstance(space, spaces.Discrete) else cast
+
+
+def _shaped(space: gym.Space, value: Any, name: str) -> np.ndarray:
+    array, shape = np.asarray(value.detach() if hasattr(value, "detach") else value), space.shape
+    if array.dtype == object:
+        array = np.array(array.tolist())
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be made of numbers, for {space}, not be {value!r}.")
+    if array.shape == shape:
+        return array
+    sides = tuple(side for side in shape or () if side != 1)
+    if sides not in (array.squeeze().shape, (array.size,)):
+        raise ValueError(f"{name} has shape {array.shape}, where {shape} is declared.")
+    return array.reshape(shape or ())
 
 
 def _number(value: Any) -> float:

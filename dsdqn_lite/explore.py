@@ -85,12 +85,12 @@ def curves(
     """
     menus = checks.several("menus", menus)
     _check(table, [*menus, slider, hue, each, "step", "episode_return"])
+    if table[slider].isna().any():
+        raise ValueError(f"{slider} is blank in some rows, so it can be a menu but not the slider.")
     lines, colours, spare = [], {}, cycle(plots.PALETTE)
     table = grouping.blanks_named(table, [*menus, hue])
-    for (*keys, size, group), rows in table.groupby(
-        [*menus, slider, hue], sort=False, dropna=False
-    ):
-        for kind, part in grouping.variants(rows, [each], "episode_return"):
+    for (*keys, size, group), rows in table.groupby([*menus, slider, hue], sort=False):
+        for kind, part in grouping.variants(rows, "step", "episode_return", each):
             name = _name(group) + kind
             if name not in colours:
                 colours[name] = plots.COLOURS.get(f"{group}{kind}") or next(spare)
@@ -113,7 +113,7 @@ def play(agent: Agent, task: tasks.TaskLike, *, seed: int = 0, steps: int = 300)
         (state, _), frames, score = env.reset(seed=seed), [], 0.0
         for _ in range(steps):
             picture = Image.fromarray(plots.frame_pixels(state) if is_game else _drawn(env, task))
-            size = (200, 200) if is_game else (300, 300 * picture.height // picture.width)
+            size = (200, 200) if is_game else (300, 300 * picture.height // picture.width or 1)
             frames.append(np.array(picture.resize(size, Image.Resampling.NEAREST)))
             if (action := int(best_actions(agent, [state])[0])) < 0:
                 raise ValueError("This agent's Q-values are NaN or infinite: it has diverged.")
@@ -140,7 +140,8 @@ def _drawn(env: gym.Env, task: tasks.Task) -> np.ndarray:
         picture = np.asarray(env.render())
     except NotImplementedError:
         picture = np.empty(0)
-    if picture.ndim not in (2, 3) or picture.dtype.kind not in "iu":
+    is_picture = picture.ndim >= 2 and picture.shape[2:] in ((), (3,), (4,))
+    if not is_picture or picture.dtype.kind not in "iu":
         raise ValueError(
             f"{task.name} does not draw itself. Give it a render method that returns an array of "
             "bytes, of shape (height, width, 3)."

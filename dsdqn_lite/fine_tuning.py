@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .agent import Agent, require_player
+from .agent import Agent, has_diverged, require_player
 from .devices import tuned_for_speed
 from .linear import Limits, LinearRun
 from .loop import Run
@@ -30,6 +30,10 @@ def fine_tune(
     """
     steps = int(limits.steps)
     require_player(agent, runs[0].env, task)
+    if has_diverged(agent):
+        for run in runs:
+            run.outcome, run.weights = "diverged", agent.head
+        return
     inherited = _for_a_longer_run(agent, task, steps)
     deep = replace(
         inherited,

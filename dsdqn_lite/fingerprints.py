@@ -1,50 +1,79 @@
 """Notice that the code of a user's task has changed since results were made with it."""
 
+import dis
 import hashlib
 import sys
+import sysconfig
 from collections.abc import Iterator
 from contextlib import closing
-from types import CodeType, FunctionType
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
+
+import numpy as np
 
 from .tasks import Task
 from .time_limits import layers
 
-LIBRARIES = {"abc", "ale_py", "builtins", "dsdqn_lite", "gymnasium", "minatar", "typing"}
+INSTALLED = (sysconfig.get_path("stdlib"), str(Path(__file__).parent))
 
 
 def fingerprint(task: Task) -> dict[str, str]:
-    """Digest the task's function and its environment's classes, but not their comments.
+    """Digest the user's own functions and classes behind a task, and the constants that they name.
 
-    Compiled code differs between versions of Python, so that is the key.
+    Comments do not count. Compiled code differs between versions of Python, so that is the key.
     """
     with closing(task.make()) as env:
         classes = [parent for layer in layers(env) for parent in type(layer).__mro__]
-    seen: set[Any] = set()
-    text = repr([word for thing in (task.source, *classes) for word in _words(thing, seen)])
+    codes: list[CodeType] = []
+    values: list[tuple[str, Any]] = []
+    waiting, seen = [task.source, *classes], set()
+    for thing in waiting:  # the list grows, with whatever each thing names
+        if isinstance(thing, type | FunctionType) and thing not in seen and _is_own(thing):
+            seen.add(thing)
+            named = _class_parts(thing) if isinstance(thing, type) else _function_parts(thing)
+            codes += [] if isinstance(thing, type) else _codes(thing.__code__)
+            values += named
+            waiting += [value for _, value in named]
+
+    # What the code itself assigns, such as a counter, is its state and not a constant.
+    steps = [step for code in codes for step in dis.get_instructions(code)]
+    state = {step.argval for step in steps if step.opname in ("STORE_ATTR", "STORE_GLOBAL")}
+    words = [_plain((code.co_code, code.co_names, code.co_consts)) for code in codes]
+    words += [_plain(value) for name, value in values if name not in state]
     python = "python {}.{}".format(*sys.version_info)
-    return {python: hashlib.sha256(text.encode()).hexdigest()}
+    return {python: hashlib.sha256(repr(words).encode()).hexdigest()}
 
 
-def _words(thing: Any, seen: set[Any]) -> Iterator[Any]:
-    """Yield what a class or function is made of, with the helpers and CONSTANTS that it names."""
-    if not isinstance(thing, type | FunctionType) or thing in seen:
-        return
-    seen.add(thing)
-    if str(thing.__module__).partition(".")[0] in LIBRARIES:
-        return
-    if isinstance(thing, type):
-        named = dict(vars(thing))
-    else:
-        codes = list(_codes(thing.__code__))
-        yield [(c.co_code, c.co_names, _plain(c.co_consts)) for c in codes]
-        yield _plain(thing.__defaults__), _plain(thing.__kwdefaults__)
-        named = {name: thing.__globals__.get(name) for code in codes for name in code.co_names}
-    for name, value in named.items():
-        if name.isupper():
-            yield _plain(value)
-        if getattr(value, "__module__", None) == thing.__module__:
-            yield from _words(value, seen)
+def _is_own(thing: Any) -> bool:
+    """Say whether it comes from a notebook or a file of the user's, and not from a library."""
+    name = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__
+    file = getattr(sys.modules.get(name), "__file__", None)
+    if name == "__main__" or file is None:
+        return name not in sys.stdlib_module_names
+    return not file.startswith(INSTALLED) and "-packages" not in file
+
+
+def _class_parts(kind: type) -> list[tuple[str, Any]]:
+    """Return its methods and attributes, but no list or dict that may be a log."""
+    parts = []
+    for name, value in vars(kind).items():
+        value = getattr(value, "__func__", None) or getattr(value, "fget", value)
+        if callable(value) or not name.startswith("__"):
+            parts += [(name, value)] if name.isupper() or not isinstance(value, list | dict) else []
+    return parts
+
+
+def _function_parts(function: FunctionType) -> list[tuple[str, Any]]:
+    """Return its defaults, and the helpers and CONSTANTS that it names, in other files too."""
+    names = [name for code in _codes(function.__code__) for name in code.co_names]
+    near = [function.__globals__.get(name) for name in names]
+    scopes = [vars(each) for each in near if isinstance(each, ModuleType) and _is_own(each)]
+    found = [
+        (n, scope[n]) for scope in (function.__globals__, *scopes) for n in names if n in scope
+    ]
+    defaults = ("", (function.__defaults__, function.__kwdefaults__))
+    return [defaults, *((n, value) for n, value in found if n.isupper() or callable(value))]
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -56,8 +85,10 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 
 def _plain(value: Any) -> Any:
     """Keep the numbers and text in a value. Anything else may print differently in each process."""
-    if isinstance(value, dict):
-        value = list(value.items())
-    if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
-    return value if isinstance(value, int | float | str) else None
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, set | frozenset):
+        return sorted(repr(_plain(item)) for item in value)
+    if isinstance(value, tuple | list | dict):
+        return [_plain(item) for item in (value.items() if isinstance(value, dict) else value)]
+    return value if isinstance(value, int | float | str | bytes) else None

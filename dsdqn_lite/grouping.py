@@ -4,16 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .settings import Settings
 
 # The columns with which studies and transfers tell one kind of run from another.
-LABELS = [
-    *("group", "task", "algorithm", "method"),
-    *(item.name for item in fields(Settings)),
-    *("relative_step", "step_size"),
-]
+LABELS = ["group", "task", "algorithm", "method", *(item.name for item in fields(Settings))]
+STEP_SIZES = ["relative_step", "step_size"]  # one kind of run may have its own for each network
 
 
 def blanks_named(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
@@ -22,16 +20,18 @@ def blanks_named(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     return table.assign(**{name: table[name].astype(object).fillna(f"no {name}") for name in blank})
 
 
-def variants(rows: pd.DataFrame, point: list[str], y: str) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Split rows by each label that differs among those which would be averaged into one `point`.
+def variants(rows: pd.DataFrame, x: str, y: str, each: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Split rows by every label that differs among those which would be averaged together.
 
     Each part comes with a description to add to its name, which is "" if nothing was split.
     """
     apart: list[str] = []
-    for name in LABELS:
-        if name in rows and name not in (*point, y):
-            together = rows.groupby([*point, *apart], dropna=False)[name]
-            apart += [name] if together.nunique(dropna=False).max() > 1 else []
+    for name in [*LABELS, *STEP_SIZES]:
+        if name in rows and name not in (x, y, each):
+            within_a_run = name in STEP_SIZES or each not in ("seed", "run")
+            keys = [*apart, *([each] * within_a_run), *([x] * (x != "step"))]
+            together = rows.groupby(keys, dropna=False)[name] if keys else rows[name]
+            apart += [name] if np.max(together.nunique(dropna=False)) > 1 else []
     if not apart:
         yield "", rows
         return

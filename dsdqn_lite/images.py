@@ -35,6 +35,12 @@ def is_unscaled(space: gym.Space) -> bool:
     return len(space.shape) > 1 and bool((space.high == 255).all())
 
 
+def differ_in_scale(first: gym.Space, second: gym.Space) -> bool:
+    """Say whether one holds values up to 255, and the other up to 1."""
+    tops = {float(np.max(getattr(space, "high", 0))) for space in (first, second)}
+    return tops == {1, 255}
+
+
 def has_channels_first(space: gym.Space) -> bool:
     """Tell from the shape of the largest image in `space`, and warn if that cannot."""
     images = [part for part in parts(space) if is_image(part, True) or is_image(part, False)]

@@ -80,9 +80,10 @@ def curves(
         legend: Name the groups.
     """
     checks.table("table", table, (y, x, hue, each))
+    checks.array(y, table[y])
     ax = _axes(ax)
     for name, group in grouping.blanks_named(table, [hue]).groupby(hue, sort=False):
-        kinds = dict(grouping.variants(group, [each] if x == "step" else [each, x], y))
+        kinds = dict(grouping.variants(group, x, y, each))
         if len(kinds) > len(DASHES):
             raise ValueError(
                 f"The rows of {name} hold {len(kinds)} kinds of run, such as '{name}"

@@ -49,6 +49,9 @@ def test_a_diverged_agent_has_no_score():
     assert np.isnan(ds.evaluate(agent, POLE, episodes=3)).all()
     with pytest.raises(ValueError, match="diverged"):
         explore.play(agent, POLE)
+    easy = {"max_episodes": 9, "max_steps": 99, "target_return": 1, "window": 1, "runs": 1}
+    tuned = ds.transfer(agent, POLE, step_size=1e-3, fine_tune=True, **easy)
+    assert tuned.runs["outcome"].tolist() == ["diverged"]
 
 
 def test_a_bin_does_not_average_nan_away_or_fill_over_it():

@@ -6,6 +6,7 @@ from functools import partial
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from gymnasium import spaces
 
 import dsdqn_lite as ds
@@ -38,11 +39,13 @@ def uses(task):
 HARMLESS = {
     "a list": seeing(BOX, lambda x: [x / 5, 0.5]),
     "doubles": seeing(BOX, lambda x: np.array([x / 5, 0.5])),
+    "objects": seeing(BOX, lambda x: np.array([x / 5, 0.5], dtype=object)),
+    "a tensor": seeing(BOX, lambda x: torch.tensor([x / 5, 0.5], requires_grad=True)),
     "a row": seeing(BOX, lambda x: np.float32([[x / 5, 0.5]])),
     "past its bounds": spoilt(observation_space=spaces.Box(0, 0.1, (2,))),
     "floats for integers": spoilt(observation_space=spaces.Box(0, 1, (2,), int)),
     "a reward in an array": answering(lambda o, r, t: (o, np.array([r]), t, False, {})),
-    "numbers for flags": answering(lambda o, r, t: (o, int(r), int(t), None, None)),
+    "numbers for flags": answering(lambda o, r, t: (o, int(r), 2 * t, None, None)),
     "no options": spoilt(reset=lambda self, seed=None: Corridor.reset(self, seed=seed)),
 }
 
@@ -192,5 +195,6 @@ def test_a_class_with_no_render_mode_plays_if_it_draws():
     (agent,) = quick(Corridor, steps=0)
     drawing = spoilt(render=lambda self: np.full((4, 4, 3), 40 * self.x))
     assert "image/gif" in explore.play(agent, drawing, steps=5)
-    with pytest.raises(ValueError, match="Corridor does not draw itself"):
-        explore.play(agent, Corridor)
+    for task in (Corridor, spoilt(render=lambda self: np.zeros((3, 9, 9), np.uint8))):
+        with pytest.raises(ValueError, match="does not draw itself"):
+            explore.play(agent, task)

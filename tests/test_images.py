@@ -79,3 +79,17 @@ def test_pixels_up_to_255_that_are_not_bytes_get_a_warning():
     with pytest.warns(UserWarning, match="rescale=True"):
         quick(task, steps=0)
     assert quick(task, steps=0, rescale=True)[0].settings.rescale
+
+
+def test_pixels_on_another_scale_than_declared_or_learned_get_a_warning():
+    def scaled(top):
+        def image(observation):
+            return observation["image"] / 255 * top
+
+        return gym.wrappers.TransformObservation(Camera(), image, spaces.Box(0, 1, (6, 6, 3)))
+
+    with pytest.warns(UserWarning, match="values above 100"):
+        ds.evaluate(None, partial(scaled, 255), episodes=1)
+    (agent,) = quick(partial(Cue, Camera.observation_space["image"]), steps=0)
+    with pytest.warns(UserWarning, match="wrong scale"):
+        ds.evaluate(agent, ds.task(partial(scaled, 1), max_episode_steps=2), episodes=1)

@@ -69,6 +69,13 @@ def test_curves_keep_unlike_runs_apart_and_draw_a_blank_group(ax):
     assert ax.lines[0].get_linestyle() != ax.lines[2].get_linestyle()
 
 
+def test_curves_keep_tasks_apart_even_if_their_seeds_differ_but_not_step_sizes(ax):
+    rows = {"task": ["a", "b", "b"], "seed": [0, 1, 2], "step_size": [1, 2, 3], "step": 1}
+    plots.curves(pd.DataFrame(rows).assign(algorithm="dqn", episode_return=[0, 2, 4]), ax=ax)
+    means = {line.get_label(): line.get_ydata()[0] for line in ax.get_legend_handles_labels()[0]}
+    assert means == {"DQN, a": 0, "DQN, b": 3}
+
+
 def test_curves_refuse_a_whole_study_at_once(ax):
     with pytest.raises(ValueError, match=r"kinds of run.*table\.query"):
         plots.curves(results("transfer-curves"), ax=ax)

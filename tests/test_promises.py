@@ -155,7 +155,8 @@ def test_a_study_of_format_1_keeps_its_recipe_and_can_grow(tmp_path, capsys):
     shutil.rmtree(out / "transfer" / "tuned")
     (out / "car.toml").write_text(text + text.partition("\n\n")[0].replace(".car]", ".new]"))
     assert main(command) == 0
-    assert "4 jobs, 2 finished" in capsys.readouterr().out
+    printed, said = capsys.readouterr()
+    assert "4 jobs, 2 finished" in printed and "differ in hold" in said
     old, new = (pd.read_csv(p / "tables" / "runs.csv") for p in (FORMAT_1 / "car", out))
     pd.testing.assert_frame_equal(new, old, atol=1e-4)
     holds = {p.parts[-4]: ds.load(p).settings.hold for p in out.glob("train/*/*/*/seed-0.npz")}

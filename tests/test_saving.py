@@ -198,19 +198,31 @@ def test_a_second_call_on_a_busy_folder_is_refused_and_the_first_is_unharmed(tmp
         ("PAY = 2", "PAY = 3", True),
         ("reward * PAY", "reward + PAY", True),
         ("return scaled(reward)", "return -scaled(reward)", True),
+        ("bonus = 0.5", "bonus = 1.5", True),
+        ("[4, 4]", "[4, 5]", True),
+        ("steps = 0", "steps = 7", False),
         ("PAY = 2", "\n\nPAY = 2  # twice", False),
     ],
 )
 def test_a_change_to_the_tasks_code_is_noticed(old, new, noticed, tmp_path):
     cell = """
+import numpy as np
 PAY = 2
+GOAL = np.array([4, 4])
 def scaled(reward):
     return reward * PAY
 class Mine(Corridor):
+    bonus = 0.5
+    steps = 0
     def answer(self, observation, reward, terminated):
-        return observation, self.pay(reward), terminated, False, {}
-    def pay(self, reward):
+        Mine.steps += 1
+        return observation, self.pay(reward) + self.bonus * self.far, terminated, False, {}
+    @staticmethod
+    def pay(reward):
         return scaled(reward)
+    @property
+    def far(self):
+        return GOAL.sum()
 """
 
     def train(code):

@@ -168,7 +168,8 @@ def test_bad_jobs_are_named_and_cost_no_other_table(tmp_path):
     assert done.returncode == 1 and "Traceback" not in done.stderr
     for sentence in (
         "The tables lack 4 job(s)",
-        "train/raises/dqn/part-0: RuntimeError('a loose wire')",
+        "train/raises/dqn/part-0: RuntimeError('a loose wire') at ",
+        "faulty.py:8",
         "train/dies/dqn/part-0: Its process died",
         "transfer/wild/dqn/seed-0: Its network diverged",
     ):

@@ -1,13 +1,16 @@
 """What a reader of a study's tables should know before trusting them."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
 
 from .. import checks, measures
 from ..fingerprints import fingerprint
+from .declaration import FORMAT_1_SETTINGS
 from .jobs import Job, Tables
+from .train_job import TrainJob
 from .transfer_job import TransferJob
 from .tuning import best_step
 
@@ -15,6 +18,7 @@ from .tuning import best_step
 def cautions(out: Path, jobs: list[Job], tables: Tables) -> Iterator[str]:
     """Yield a sentence for each, given the finished jobs and their joined tables."""
     yield from _changed_code(out, jobs)
+    yield from _mixed_formats([job for job in jobs if isinstance(job, TrainJob)])
     if "networks" in tables:
         yield from _failed_networks(tables["networks"])
     transfers = [job for job in jobs if isinstance(job, TransferJob)]
@@ -47,6 +51,15 @@ def _changed_code(out: Path, jobs: list[Job]) -> Iterator[str]:
             )
 
 
+def _mixed_formats(jobs: list[TrainJob]) -> Iterator[str]:
+    """A group that began in format 1 keeps its defaults, and a newer one beside it has others."""
+    for task, name in product(dict.fromkeys(job.task.name for job in jobs), FORMAT_1_SETTINGS):
+        mine = [job for job in jobs if job.task.name == task and name not in job.point]
+        values = {job.group: getattr(job.settings, name) for job in mine}
+        if len(set(values.values())) > 1:
+            yield f"The groups on {task} differ in {name}, which the tables do not show: {values}."
+
+
 def _failed_networks(networks: pd.DataFrame) -> Iterator[str]:
     for (group, algorithm), rows in networks.groupby(["group", "algorithm"], sort=False):
         failures = {"diverged": rows["diverged"], "did not beat random play": ~rows["learned"]}
@@ -72,7 +85,10 @@ def _choice(tuning: pd.DataFrame, reported: pd.DataFrame) -> Iterator[str]:
     if used != {chosen}:
         yield f"Tuning chooses c = {chosen:g}, but saved runs used another. Delete their folders."
     if grid.nunique() > 1 and chosen in (grid.min(), grid.max()):
-        yield f"The chosen c, {chosen:g}, is at the edge of the grid. Widen relative_steps."
+        yield (
+            f"The chosen c, {chosen:g}, is at the edge of the grid. Widen relative_steps, and "
+            "delete the folders of this group and of its tuning."
+        )
 
 
 def _may_beat_random_play(runs: pd.DataFrame) -> bool:

@@ -47,7 +47,8 @@ class Folder:
             if difference := checks.differences(begun, files.as_saved(job.spec)):
                 raise ValueError(
                     f"{self.path} holds results from other settings. In {job.key}, {difference}. "
-                    "Change it back, delete or rename the group, or choose another --out."
+                    "Change it back, delete that job's folder or its group's, "
+                    "or choose another --out."
                 )
             if any(other.key in todo for other in job.needs) or not self.has_result(job):
                 todo[job.key] = job

@@ -1,6 +1,7 @@
 """What every job is. A job writes only to its own folder, and can be repeated or resumed."""
 
 import time
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -69,6 +70,14 @@ class Job(ABC):
 
     def tables(self, out: Path) -> Tables:
         return {name: pd.DataFrame(rows) for name, rows in self.result(out)["tables"].items()}
+
+
+def described(error: BaseException) -> str:
+    """Return our own errors' messages as they are, and any other with where it was raised."""
+    if type(error) in (ValueError, OSError):
+        return str(error)
+    places = traceback.extract_tb(error.__traceback__)[-1:]
+    return repr(error) + "".join(f" at {place.filename}:{place.lineno}" for place in places)
 
 
 def labelled(labels: dict[str, Any], table: pd.DataFrame) -> pd.DataFrame:

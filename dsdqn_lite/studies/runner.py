@@ -13,7 +13,7 @@ from ..threads import one_thread
 from . import cluster, declaration, tables, workers
 from .cautions import cautions
 from .folder import Folder
-from .jobs import Job, Tables
+from .jobs import Job, Tables, described
 
 Failures = dict[str, str]  # what went wrong, by the job's key
 
@@ -54,7 +54,8 @@ def run_study(
 
         left = {job.key for job in folder.unfinished(jobs)} if failures else set()
         results = _write_tables(out, [job for job in jobs if job.key not in left])
-        raise_any(failures, f"The tables lack {len(left)} job(s), because these failed.")
+        cure = "The same command tries them again; to start one afresh, first delete its folder."
+        raise_any(failures, f"The tables lack {len(left)} job(s), because these failed. {cure}")
         if export:
             tables.export(out, path.stem, jobs, results, export.expanduser())
             print(f"Exported to {export}.")
@@ -68,7 +69,7 @@ def estimate(jobs: list[Job], device: str) -> tuple[dict[str, float], Failures]:
             with one_thread(), warnings.catch_warnings(action="ignore"):
                 by_kind[kind] = job.seconds(device)
         except Exception as error:  # a user's environment may raise anything
-            failures[job.key] = _described(error)
+            failures[job.key] = described(error)
     seconds = {job.key: by_kind.get(job.kind, 0.0) for job in jobs}
     if jobs:
         print(f"Estimated cost: {_duration(sum(seconds.values()))} on one core.", flush=True)
@@ -98,7 +99,7 @@ def run_all(pool: workers.Pool, waiting: list[Job], folder: Folder, device: str)
                 for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
                     key = running.pop(future).key
                     if error := pool.failure(future):
-                        failures[key] = _described(error)
+                        failures[key] = described(error)
                     else:
                         undone.remove(key)
                     shown.write(f"{'FAILED' if error else 'Finished'} {key}")
@@ -114,10 +115,6 @@ def _write_tables(out: Path, finished: list[Job]) -> Tables:
     for caution in cautions(out, finished, results):
         print(f"Caution: {caution}", file=sys.stderr)
     return results
-
-
-def _described(error: BaseException) -> str:
-    return str(error) if type(error) in (ValueError, OSError) else repr(error)
 
 
 def raise_any(failures: Failures, heading: str) -> None:

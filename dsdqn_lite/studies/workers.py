@@ -14,7 +14,7 @@ import psutil
 
 from ..threads import one_thread
 from .folder import MANIFEST
-from .jobs import Job
+from .jobs import Job, described
 
 
 class Pool(Protocol):
@@ -37,8 +37,11 @@ def run_job(job: Job, out: Path, device: str) -> None:
     if not (out / MANIFEST).exists():
         raise OSError(f"{out} is gone, or is not on a file system that this worker shares.")
     (out / job.key).mkdir(parents=True, exist_ok=True)
-    with one_thread():
-        job.save(out, job.run(out, device))
+    try:
+        with one_thread():
+            job.save(out, job.run(out, device))
+    except Exception as error:  # its traceback stays in this process
+        raise ValueError(described(error)) from error
 
 
 class Processes:
