@@ -1,7 +1,7 @@
 """How many threads compute.
 
 The threads of one operation wait for each other, so if another program has one of their cores,
-each of our many small operations stalls, and a run can take twenty times as long.
+each of our many small operations stalls, and a run can take many times as long.
 """
 
 import os
