@@ -170,8 +170,8 @@ def require_same_observations(agent: Agent, env: gym.Env, task: object) -> None:
             f"This agent reads observations of {mine}, from {agent.task}, "
             f"but {task} gives {theirs}."
         )
-    spaces = (agent._codec.space, env.observation_space)
-    for old, new in zip(*map(images.parts, spaces), strict=True):
+    learned, given = images.parts(agent._codec.space), images.parts(env.observation_space)
+    for old, new in zip(learned, given, strict=True):
         if images.differ_in_scale(old, new):
             warnings.warn(
                 f"This agent learned from {old}, and {task} gives {new}. It will read those on the "

@@ -31,8 +31,11 @@ def fingerprint(task: Task) -> dict[str, str]:
     for thing in waiting:  # the list grows, with whatever each thing names
         if isinstance(thing, type | FunctionType) and thing not in seen and _is_own(thing):
             seen.add(thing)
-            named = _class_parts(thing) if isinstance(thing, type) else _function_parts(thing)
-            codes += [] if isinstance(thing, type) else _codes(thing.__code__)
+            if isinstance(thing, type):
+                named = _class_parts(thing)
+            else:
+                named = _function_parts(thing)
+                codes += _codes(thing.__code__)
             values += named
             waiting += [value for _, value in named]
 
@@ -59,8 +62,9 @@ def _class_parts(kind: type) -> list[tuple[str, Any]]:
     parts = []
     for name, value in vars(kind).items():
         value = getattr(value, "__func__", None) or getattr(value, "fget", value)
-        if callable(value) or not name.startswith("__"):
-            parts += [(name, value)] if name.isupper() or not isinstance(value, list | dict) else []
+        may_be_a_log = isinstance(value, list | dict) and not name.isupper()
+        if (callable(value) or not name.startswith("__")) and not may_be_a_log:
+            parts.append((name, value))
     return parts
 
 

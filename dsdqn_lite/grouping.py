@@ -27,11 +27,16 @@ def variants(rows: pd.DataFrame, x: str, y: str, each: str) -> Iterator[tuple[st
     """
     apart: list[str] = []
     for name in [*LABELS, *STEP_SIZES]:
-        if name in rows and name not in (x, y, each):
-            within_a_run = name in STEP_SIZES or each not in ("seed", "run")
-            keys = [*apart, *([each] * within_a_run), *([x] * (x != "step"))]
-            together = rows.groupby(keys, dropna=False)[name] if keys else rows[name]
-            apart += [name] if np.max(together.nunique(dropna=False)) > 1 else []
+        if name not in rows or name in (x, y, each):
+            continue
+        keys = list(apart)  # a label that these columns already decide splits nothing
+        if name in STEP_SIZES or each not in ("seed", "run"):
+            keys.append(each)
+        if x != "step":
+            keys.append(x)
+        together = rows.groupby(keys, dropna=False)[name] if keys else rows[name]
+        if np.max(together.nunique(dropna=False)) > 1:
+            apart.append(name)
     if not apart:
         yield "", rows
         return
