@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import dsdqn_lite as ds
-from dsdqn_lite.support.devices import graphed
+from dsdqn_lite.support.devices import CudaGraph
 
 from .environments import Film, Fork
 from .helpers import LEARN, NETWORKS, Bootstrapped, fused, make_update, quick, random_batch
@@ -25,7 +25,7 @@ def test_graphed_updates_equal_the_cpus_and_never_wait(kind, algorithm, monkeypa
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)  # it keeps only three digits
     shape, conv = NETWORKS[kind]
     cpu, gpu = (make_update(shape, device=name, conv=conv, **algorithm) for name in ("cpu", "cuda"))
-    update, generator = graphed(gpu, gpu.network.device), torch.Generator().manual_seed(0)
+    update, generator = gpu.quickened(gpu), torch.Generator().manual_seed(0)
     for step in range(12):
         batch = random_batch(2, 8, math.prod(shape), 3, generator)
         cpu.schedule([step / 10, step / 5], 1 - step / 20)
@@ -107,7 +107,7 @@ def test_a_stopped_runs_graph_does_not_break_the_next_runs_recording():
 
 def test_a_function_that_cannot_be_recorded_still_runs_once_for_each_call():
     total, stream = torch.zeros((), device="cuda"), torch.cuda.current_stream()
-    add = graphed(lambda x: total.add_(x).item(), total.device)  # `item` cannot be recorded
+    add = CudaGraph(lambda x: total.add_(x).item())  # `item` cannot be recorded
     with pytest.warns(UserWarning, match="training goes on"):
         sums = [add(torch.tensor(float(n), device="cuda")) for n in range(1, 7)]
     assert sums == [1, 3, 6, 10, 15, 21]

@@ -36,8 +36,10 @@ class Convolution(Dense):
         self.index = patches.flatten().to(device)  # where in the flat image each patch lies
 
     def forward(self, x: Tensor, w: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-        patches = x.flatten(0, 1).index_select(1, self.index)
-        return super().forward(patches.view(len(w), -1, w.shape[1]), w, b)
+        return super().forward(self.patches(x).view(len(w), -1, w.shape[1]), w, b)
+
+    def patches(self, x: Tensor) -> Tensor:
+        return x.flatten(0, 1).index_select(1, self.index)
 
     def filters(self, w: Tensor) -> Tensor:
         """Lay w out as `torch.conv2d` takes it: (seeds, filters, channels, size, size)."""

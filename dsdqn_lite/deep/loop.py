@@ -4,7 +4,7 @@ With the penalty between states, it is Algorithm 1 of Sathish, Goyal and Diddigi
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,12 +12,13 @@ import torch
 
 from .. import losses, measures
 from ..support import validate
-from ..support.devices import graphed, require_memory, seed_torch, tuned_for_speed
+from ..support.devices import require_memory, seed_torch, tuned_for_speed
 from ..support.hyperparameters import ramp
 from ..tasks import Task
 from ..tasks.observations import Codec
 from .actor import Actor
 from .algorithms import Algorithm
+from .fast import encoding
 from .fast.update import FastUpdate
 from .frames import FrameReplay
 from .journal import Journal
@@ -58,11 +59,9 @@ class Run:
         self.network = start or new_network(algorithm, codec, self.actor.actions, settings, rngs)
         self.journal = Journal(self.network, settings.best_window, settings.ramp_fraction * steps)
         self.update = FastUpdate(self.network, codec, settings, algorithm, rngs)
-        self.take_step: Callable[..., None] = self.update
-        self.best_actions: Callable[..., torch.Tensor] = self.network.best_actions
-        if self.update.is_written_out:  # a recording would freeze the Python in a user's part
-            self.take_step = graphed(self.take_step, device)
-            self.best_actions = graphed(self.best_actions, device)
+        self.take_step = self.update.quickened(self.update)
+        self.best_actions = self.update.quickened(self.network.best_actions)
+        self.choose = encoding.greedy(self.network, codec, settings.envs) or self.greedy
         if algorithm.own_parts:
             with self.computing():
                 rehearse(self.update)
@@ -101,7 +100,7 @@ class Run:
             start, weights = self.step, self.penalty_weights()
             epsilon = ramp(start, s.epsilon_fraction * self.steps, s.epsilon_start, s.epsilon_end)
             transitions, episodes = self.actor.play(
-                self.greedy,
+                self.choose,
                 s.warmup_epsilon if start < s.warmup_steps else epsilon,
                 play_rngs,
                 first_step=start,

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..support.devices import require_memory
+from ..support.threads import torch_threads
 from ..tasks.observations import Codec
 from .algorithms import Algorithm
 from .encoders import Layers, new_layer
@@ -34,11 +35,7 @@ class Network:
     def __init__(self, encoder: Encoder, weights: list[Tensor], quantiles: int) -> None:
         self.encoder, self.weights, self.quantiles = encoder, weights, quantiles
         *self.encoder_weights, self.w, self.b = weights
-        self.learns = [
-            *encoder.learns,
-            True,
-            True,
-        ]  # a user's encoder may have buffers, which don't
+        self.learns = [*encoder.learns, True, True]  # the buffers of a user's encoder do not
         self.seeds, self.device = len(self.w), self.w.device
         self.width, self.actions = self.w.shape[2], self.w.shape[1] // (quantiles or 1)
 
@@ -48,7 +45,8 @@ class Network:
 
     def outputs(self, features: Tensor) -> Tensor:
         """Map φ to Q (seeds, batch, actions), or to quantiles (seeds, batch, actions, N)."""
-        outputs = torch.baddbmm(self.b, self.w, features.mT).mT
+        with torch_threads(1):  # several would split its long sums, and round them differently
+            outputs = torch.baddbmm(self.b, self.w, features.mT).mT
         return outputs.unflatten(-1, (-1, self.quantiles)) if self.quantiles else outputs
 
     def q_values(self, features: Tensor) -> Tensor:

@@ -64,10 +64,6 @@ def seed_torch(rng: np.random.Generator, device: torch.device) -> None:
         torch.cuda.default_generators[device.index].manual_seed(seed)
 
 
-def graphed(function: Callable[..., Any], device: torch.device) -> Callable[..., Any]:
-    return CudaGraph(function) if device.type == "cuda" else function
-
-
 class CudaGraph:
     """Record the kernels of a function of tensors once, then launch them all with one call.
 

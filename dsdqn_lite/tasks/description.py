@@ -1,7 +1,7 @@
 """Descriptions of tasks, and the real environments that they make."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +15,7 @@ from ..support.fingerprints import fingerprint
 from . import families, ids, time_limits, variants
 from .contract import Contract
 from .observations import require_readable
+from .together import OneByOne, Together
 
 MOST_ACTIONS = 100_000
 TRUSTED = ("gymnasium.", "minatar.", "dsdqn_lite.")  # to keep the contract, which is slow to check
@@ -39,6 +40,14 @@ class Task:
     @property
     def family(self) -> families.Family:
         return families.by_id(self.name)
+
+    def is_built_in(self) -> bool:
+        """Say whether it runs only the code of Gymnasium, MinAtar, ALE and this module."""
+        if not isinstance(self.source, str) or self.source not in gym.registry:
+            return False
+        spec = gym.registry[self.source]
+        is_ours = str(spec.entry_point).startswith((*TRUSTED, "ale_py."))
+        return is_ours and not spec.additional_wrappers
 
     def __str__(self) -> str:
         changes = ({"goal_noise": self.goal_noise} if self.goal_noise else {}) | self.changes
@@ -91,6 +100,11 @@ class Task:
         if len({id(env.unwrapped) for env in envs}) < len(envs):
             raise ValueError(f"{self.name} must return a new environment each time it is called.")
         return envs
+
+    def make_together(self, seeds: Collection[int], wrap: Callable[[gym.Env], gym.Env]) -> Together:
+        if self.family.together and isinstance(self.source, str) and not self.changes:
+            return self.family.together(ids.spec(self.source), len(seeds))
+        return OneByOne([wrap(env) for env in self.make_many(seeds)])
 
     def _make_original(self, options: dict[str, Any], cap: int | None) -> gym.Env:
         try:

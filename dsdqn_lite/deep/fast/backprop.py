@@ -10,12 +10,14 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from ...support.threads import torch_threads
 from ..encoders import Layers, Tape
 from ..layers import Convolution, Dense, LargeConvolution
 from ..networks import Network
 from .trials import agree, random
 
 
+@torch_threads(1)  # as in `Network.outputs`
 def head(network: Network, features: Tensor, g: Tensor, out: list[Tensor]) -> Tensor:
     g = g.flatten(2)
     torch.bmm(g.mT, features, out=out[-2])

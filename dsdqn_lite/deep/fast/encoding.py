@@ -1,17 +1,22 @@
-"""One seed's features without its seed axis, which is much quicker on a few states."""
+"""The book's encoder by NumPy, which on a few states is much quicker than PyTorch."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ...tasks.observations import Codec
 from ..encoders import Layers
 from ..networks import Network
+from .patches import Patches
 from .trials import agree, random
 
 Encode = Callable[[np.ndarray], np.ndarray]
+SMALL = 500_000  # multiplications in one call, beyond which PyTorch chooses actions as quickly
+FEW_ROWS, LARGE_MATRIX = 5, 2**16  # the product of these is quicker row by row
 
 
 def first_seed(network: Network) -> Encode:
@@ -19,24 +24,60 @@ def first_seed(network: Network) -> Encode:
     encoder, weights = network.encoder, network.encoder_weights
     if not isinstance(encoder, Layers):
         return partial(_by_torch, encoder.first_seed(weights))
-    arrays = [w[0].numpy() for w in weights]
-    patches = [layer.index.numpy() for layer in encoder.convolutions]
-    quick = partial(_by_numpy, list(zip(arrays[::2], arrays[1::2], strict=True)), patches)
+    quick = _encoder(encoder, [w[0] for w in weights])
     plain = partial(_by_torch, partial(_unstacked, network))
-
-    x = random(2, int(np.prod(encoder.shape)), dtype=torch.float32).numpy()
-    with np.errstate(all="ignore"):  # a diverged network fails the trial, and no more
-        same = agree(lambda: [torch.tensor(quick(x))], lambda: [torch.tensor(plain(x))], 1e-3)
-    return quick if same else plain
+    return quick if _same(quick, plain, 2, math.prod(encoder.shape)) else plain
 
 
-def _by_numpy(layers: list[tuple], patches: list[np.ndarray], x: np.ndarray) -> np.ndarray:
-    batch = len(x)
+def greedy(network: Network, codec: Codec, envs: int) -> Encode | None:
+    """Return a function from every seed's `envs` states to the best actions, if it would help.
+
+    It reads the network's own weights, and so follows them as they learn.
+    """
+    encoder, size = network.encoder, envs * sum(w.numel() for w in network.weights)
+    if not isinstance(encoder, Layers) or network.device.type != "cpu" or size > SMALL:
+        return None
+    features = _encoder(encoder, network.encoder_weights)
+    w, b, shape = network.w.mT.numpy(), network.b.mT.numpy(), (network.seeds, envs, -1)
+
+    @np.errstate(all="ignore")  # a seed that diverges is reported at the end
+    def q_values(x: np.ndarray) -> np.ndarray:
+        outputs = np.matmul(features(x), w) + b
+        if network.quantiles:
+            return outputs.reshape(*shape, network.quantiles).mean(axis=-1)
+        return outputs
+
+    plain = partial(_by_torch, lambda x: network.q_values(network.features(x)))
+    if not _same(q_values, plain, network.seeds, envs, codec.input_size):
+        return None
+    return lambda states: q_values(codec.numpy_inputs(states).reshape(shape)).argmax(-1).ravel()
+
+
+def _encoder(encoder: Layers, weights: Sequence[Tensor]) -> Encode:
+    arrays = [w.numpy() for w in weights]
+    layers = list(zip(arrays[::2], arrays[1::2], strict=True))
+    return partial(_by_numpy, layers, [Patches(each).of_array for each in encoder.convolutions])
+
+
+def _by_numpy(layers: list[tuple], to_patches: list[Encode], x: np.ndarray) -> np.ndarray:
+    """Both x and the weights may have a leading seed axis."""
+    *seeds, batch, _ = x.shape
     for layer, (w, b) in enumerate(layers):
-        if layer < len(patches):
-            x = x.take(patches[layer], axis=1).reshape(-1, len(w))
-        x = np.maximum(x.dot(w) + b, 0).reshape(batch, -1)
+        if is_convolution := layer < len(to_patches):
+            x = to_patches[layer](x).reshape(*seeds, -1, w.shape[-2])
+        is_thin = not seeds and len(x) <= FEW_ROWS and w.size >= LARGE_MATRIX
+        x = np.matmul(x[:, None], w)[:, 0] if is_thin else np.matmul(x, w)
+        x += b
+        np.maximum(x, 0, out=x)
+        if is_convolution:
+            x = x.reshape(*seeds, batch, -1)
     return x
+
+
+def _same(quick: Encode, plain: Encode, *shape: int) -> bool:
+    x = random(*shape, dtype=torch.float32).numpy()
+    with np.errstate(all="ignore"):  # a diverged network fails the trial, and no more
+        return agree(lambda: [torch.tensor(quick(x))], lambda: [torch.tensor(plain(x))], 1e-3)
 
 
 @torch.no_grad()

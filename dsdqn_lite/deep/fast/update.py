@@ -7,13 +7,16 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
+from ...support import threads
+from ...support.devices import CudaGraph
 from ...tasks.observations import Codec
 from ..encoders import Layers, Tape
 from ..networks import Network
 from ..replay import Transitions
 from ..stacking import EachSeed
 from ..update import Update
-from . import backprop, folding, gradients, kernel
+from . import backprop, folding, gradients, kernel, patches
+from .pacing import Paced
 from .trials import agree, random
 
 Function = Callable[..., Tensor]
@@ -47,6 +50,20 @@ class FastUpdate(Update):
         if self._passes(_is_gradient(written, loss_of, outputs, action, target)):
             self.value_gradient = written
         self.penalty_gradient = self._penalty_gradient(self.penalty) if self.penalty else None
+        for each in (self.network, self.target):
+            if isinstance(each.encoder, Layers) and each.device.type == "cpu":
+                for layer in each.encoder.convolutions:
+                    patches.quicken(layer)
+
+    def quickened(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Return this update, or a function of its network, as it runs best on the device."""
+        if self.network.device.type == "cuda":  # a graph would freeze the Python in a user's part
+            return CudaGraph(function) if self.is_written_out else function
+        if not threads.has_spare_cores() or threads.AT_IMPORT == 1:
+            return function
+        adam, auxiliary = self.adam, self.auxiliary.weights if self.auxiliary else []
+        state = [*self.network.weights, *auxiliary, *adam.means, *adam.squares, adam.steps]
+        return Paced(function, threads.AT_IMPORT, state)
 
     def find_gradients(self, batch: Transitions, clusters: Tensor | None) -> None:
         network, out, size = self.network, self.adam.gradients, batch.state.shape[1]

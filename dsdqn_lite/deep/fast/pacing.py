@@ -1,0 +1,85 @@
+"""Run a function on one thread or on several, whichever is quicker just now.
+
+Several are quicker on large layers, and far slower once another program takes a core. No rule
+foresees that, so the two are timed in turn. A run must not depend on who won, so several threads
+are used only if, in a trial, they gave every bit as one thread did.
+"""
+
+from collections.abc import Callable, Sequence
+from time import perf_counter
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...support.threads import torch_threads
+
+STINT = 0.02  # seconds of calls that make one measurement
+TRIAL_AT = 3  # the call that is made twice: by then Adam's averages are no longer 0
+GAIN = 0.95  # several threads must take at most this share of the time, since they cost others
+PATIENCE = 50  # after a try has lost time, the next waits this many times as long
+LONGEST_WAIT = 60.0  # seconds
+
+
+class Paced:
+    """`function` takes tensors, and returns one or changes those in `state`."""
+
+    def __init__(self, function: Callable[..., Any], most: int, state: Sequence[Tensor]) -> None:
+        self.function, self.most, self.state = function, most, state
+        self.race, self.calls = Race(1), 0
+
+    def __call__(self, *inputs: Tensor) -> Any:
+        self.calls += 1
+        if self.calls == TRIAL_AT:
+            counts = [self.most >> halvings for halvings in range(self.most.bit_length() - 1)]
+            self.race = Race(self._first_that_agrees(counts, inputs))
+        start = perf_counter()
+        with torch_threads(self.race.threads):
+            result = self.function(*inputs)
+        self.race.record(perf_counter() - start)
+        return result
+
+    def _first_that_agrees(self, counts: list[int], inputs: Sequence[Tensor]) -> int:
+        expected = self._rehearsed(1, inputs)
+        agreeing = (
+            n for n in counts if all(map(torch.equal, self._rehearsed(n, inputs), expected))
+        )
+        return next(agreeing, 1)
+
+    def _rehearsed(self, threads: int, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """Return what a call would leave behind, and undo it."""
+        before = [x.clone() for x in self.state]
+        with torch_threads(threads), torch.random.fork_rng(devices=[]):
+            result = self.function(*(x.clone() for x in inputs))
+        after = [x.clone() for x in self.state]
+        for x, old in zip(self.state, before, strict=True):
+            x.copy_(old)
+        return after if result is None else [result, *after]
+
+
+class Race:
+    """Chooses between one thread and `several`, from the times of the calls so far."""
+
+    def __init__(self, several: int) -> None:
+        self.threads, self.rival = 1, several
+        self.rival_cost = 0.0  # seconds per call, when the rival last ran
+        self.wait = 0.0  # seconds until the rival gets another try
+        self.seconds, self.calls = 0.0, 0  # of this stint
+        self.stints, self.lost = 0, 0.0  # how many in a row were behind, and by how many seconds
+
+    def record(self, seconds: float) -> None:
+        self.seconds, self.calls = self.seconds + seconds, self.calls + 1
+        if self.seconds < STINT:
+            return
+        cost = self.seconds / self.calls / (GAIN if self.threads > 1 else 1)
+        if cost > self.rival_cost:  # behind, but one stint alone may be a hiccup
+            self.stints += 1
+            self.lost += self.seconds * (1 - self.rival_cost / cost) if self.rival_cost else 0
+        else:
+            self.stints, self.lost = 0, 0.0
+        self.wait -= self.seconds
+        self.seconds, self.calls = 0.0, 0
+        if self.stints >= 2 or (self.wait < 0 and not self.stints):
+            self.threads, self.rival, self.rival_cost = self.rival, self.threads, cost
+            self.wait = min(PATIENCE * max(self.lost, STINT), LONGEST_WAIT)
+            self.stints, self.lost = 0, 0.0
