@@ -66,12 +66,12 @@ def test_features_that_see_the_cue_beat_those_that_do_not(options):
 
 def test_arms_are_tuned_alike_on_runs_that_are_not_reported():
     arms = {"short": [one_hot] * 2, "long": [lambda states: 1024 * one_hot(states)] * 2}
-    with mock.patch("dsdqn_lite.comparing.api.transfer", wraps=ds.transfer) as spy:
+    with mock.patch("dsdqn_lite.comparing.trial.transfer", wraps=ds.transfer) as spy:
         result = compare_online(
             arms, CUE, steps=200, relative_steps=[0.1, 0.5, 50], bias=False, seed=7
         )
     calls = [(call.kwargs["seed"], len(call.kwargs["step_size"])) for call in spy.call_args_list]
-    assert calls == [(1007, 3), (1008, 3), (7, 1), (8, 1)] * 2
+    assert calls == [(1007, 3), (1008, 3)] * 2 + [(7, 1), (8, 1)] * 2
     np.testing.assert_array_equal(result.areas["short"], result.areas["long"])
     assert (result.tuning.query("relative_step == 50")["outcome"] == "diverged").all()
     assert result.table["relative_step"].max() < 50 and not result.table["diverged"].any()

@@ -1,25 +1,23 @@
 """`ds.compare`: run each arm, tuned if need be, and hand the runs to a `Comparison`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from .. import tasks
 from ..deep.agent import Agent
 from ..deep.evaluation import random_return
-from ..linear.api import Transfer, transfer
-from ..linear.relative import step_sizes
 from ..linear.settings import LinearSettings, linear_settings
 from ..support import validate
 from ..support.progress import bar
 from ..support.threads import one_thread_unless_set
 from .arms import MOST_NETWORKS, Arms, Entrant, entrants
 from .comparison import Comparison, source_return
-from .scoring import Tables, scored, with_old_head
+from .helpers import Helpers, worth_starting
+from .scoring import Tables
+from .trial import Trial
 from .tuning import best_step
 
 RELATIVE_STEPS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
@@ -70,20 +68,29 @@ def compare(
     random = random_return(task)
     best = source_return(source, task, random)
 
-    is_tuned, parts = len(grid) > 1, []
-    total = sum(map(len, networks.values())) * (1 + is_tuned)
-    with bar(progress, "compare", total, "network") as shown:
-        trial = Trial(task, steps, chosen, random, shown)
-        for name, arm in networks.items():
-            part, step = {}, grid[0]
-            if is_tuned:  # on seeds that no reported run has
-                part["tuning"] = trial.of_arm(arm, grid, 1, seed + MOST_NETWORKS)["runs"]
-                step = best_step(part["tuning"])
-            part |= trial.of_arm(arm, [step], runs, seed, old_heads=True)
-            parts.append({kind: table.assign(arm=name) for kind, table in part.items()})
+    trial, is_tuned = Trial(task, steps, chosen, random), len(grid) > 1
+    places = [(name, i, each) for name, arm in networks.items() for i, each in enumerate(arm)]
+    tables, best_steps = {}, dict.fromkeys(networks, grid[0])
+    with (
+        Helpers() as helpers,
+        bar(progress, "compare", len(places) * (1 + is_tuned), "network") as shown,
+    ):
+        travelling = [each for *_, each in places if trial.travels(each)]
+        work = len(travelling) * steps * (runs + is_tuned * len(grid))
+        if count := worth_starting(work, len(travelling)):
+            helpers.start(count, partial(trial.probe, travelling[0], grid))
+        if is_tuned:  # on seeds that no reported run has
+            first = seed + MOST_NETWORKS
+            jobs = [trial.job(each, grid, 1, first + i, False) for _, i, each in places]
+            tuning = tables["tuning"] = _joined(helpers.run(jobs, shown.update), places)["runs"]
+            best_steps = {name: best_step(tuning[tuning["arm"] == name]) for name in networks}
+        jobs = [
+            trial.job(each, [best_steps[name]], runs, seed + i, True) for name, i, each in places
+        ]
+        tables |= _joined(helpers.run(jobs, shown.update), places)
     named = getattr(chosen.learner, "func", chosen.learner)  # what a `partial` wraps
     learner = getattr(named, "__name__", str(named))
-    return Comparison(str(task), **_joined(parts), source_return=best, learner=learner)
+    return Comparison(str(task), **tables, source_return=best, learner=learner)
 
 
 def _grid(given: Any, settings: LinearSettings) -> list[float]:
@@ -96,52 +103,9 @@ def _grid(given: Any, settings: LinearSettings) -> list[float]:
     return [0.0]
 
 
-@dataclass(frozen=True)
-class Trial:
-    """What is the same for every arm."""
-
-    task: tasks.Task
-    steps: int
-    settings: LinearSettings
-    random_return: float
-    shown: tqdm
-
-    def of_arm(
-        self, arm: list[Entrant], grid: list[float], runs: int, seed: int, old_heads: bool = False
-    ) -> Tables:
-        parts = []
-        for place, network in enumerate(arm):
-            tables = self.of_network(network, grid, runs, seed + place)
-            if old_heads and isinstance(network.features, Agent):
-                old = with_old_head(tables["runs"], network.features, self.task, seed + place)
-                tables["runs"] = old
-            parts.append({kind: table.assign(network=place) for kind, table in tables.items()})
-            self.shown.update()
-        return _joined(parts)
-
-    def of_network(self, network: Entrant, grid: list[float], runs: int, seed: int) -> Tables:
-        if not network.is_finite:
-            return scored(_lost(grid, runs), {c: c for c in grid}, self.steps, self.random_return)
-        relative = step_sizes(grid, network.features, network.states, self.settings)
-        limits = {"max_steps": self.steps, "runs": runs, "seed": seed}
-        options: dict[str, Any] = limits | vars(self.settings) | {"progress": False}
-        result = transfer(network.features, self.task, step_size=list(relative), **options)
-        tables = scored(result, relative, self.steps, self.random_return)
-        if tables["runs"]["area"].isna().any():
-            raise ValueError(
-                f"A run ended no episode in {self.steps:,} steps, so it has no area. Raise steps, "
-                "or shorten the episodes with ds.task(..., max_episode_steps=...)."
-            )
-        return tables
-
-
-def _lost(sizes: list[float], runs: int) -> Transfer:
-    """A network that diverged in training is kept, as runs that diverge at their first step."""
-    rows = [(size, run, 0, 0, "diverged") for size in sizes for run in range(runs)]
-    table = pd.DataFrame(rows, columns=["step_size", "run", "episodes", "steps", "outcome"])
-    episodes = pd.DataFrame(columns=["step_size", "run", "step", "episode_return"], dtype=float)
-    return Transfer(episodes, table, np.empty(0))
-
-
-def _joined(parts: list[Tables]) -> Tables:
-    return {kind: pd.concat([part[kind] for part in parts], ignore_index=True) for kind in parts[0]}
+def _joined(parts: list[Tables], places: list[tuple[str, int, Entrant]]) -> Tables:
+    labelled = [
+        {kind: table.assign(network=i, arm=name) for kind, table in part.items()}
+        for part, (name, i, _) in zip(parts, places, strict=True)
+    ]
+    return {kind: pd.concat([p[kind] for p in labelled], ignore_index=True) for kind in parts[0]}

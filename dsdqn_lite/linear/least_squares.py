@@ -32,7 +32,7 @@ class LeastSquares(Fitted):
         phi, action, rows = self.phi[: self.rows], self.action[: self.rows], np.arange(self.rows)
         w = self.w.copy()
         w[:, -1] += w @ self.origin
-        q = w.astype(np.float32) @ phi.T
+        q = (phi @ w.T.astype(np.float32)).T.copy()  # a third quicker than w @ phi.T
         errors = np.zeros_like(q)
         errors[action, rows] = np.where(action == NO_ACTION, 0, self.targets(q) - q[action, rows])
 

@@ -13,6 +13,7 @@ from ..comparing.scoring import Tables
 from ..support import files, imports
 from ..support.devices import choose_device
 from ..support.locks import owning
+from ..support.processes import available_cores
 from ..support.progress import bar
 from ..support.threads import one_thread
 from . import cluster, declaration, tables, workers
@@ -55,7 +56,7 @@ def run_study(
             return out
 
         if todo:
-            count = min(cores or workers.available_cores(), len(todo))
+            count = min(cores or available_cores(), len(todo))
             with cluster.connected(scheduler) if scheduler else workers.local(count) as pool:
                 print(f"Running on {pool}. Stop at any time; the same command resumes.")
                 folder.claim(jobs)

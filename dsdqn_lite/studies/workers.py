@@ -1,18 +1,11 @@
 """Run jobs in processes on this machine."""
 
-import multiprocessing
-import os
-import signal
-import sys
-import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
-from types import ModuleType
 from typing import Protocol
 
-import psutil
-
+from ..support import processes
 from .parcels import Parcel
 
 
@@ -27,14 +20,7 @@ class Pool(Protocol):
         """Return what ended a job, if it failed. Raise if no other job can go on either."""
 
 
-def available_cores() -> int:
-    process = psutil.Process()  # macOS has no affinity
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-
-
 class Processes:
-    """Each process has an executor of its own, since one that dies breaks its whole executor."""
-
     def __init__(self, places: float, stack: ExitStack) -> None:
         self.places, self.stack = places, stack
         self.latest: dict[ProcessPoolExecutor, Future] = {}
@@ -44,9 +30,8 @@ class Processes:
 
     def start(self, parcel: Parcel) -> Future:
         idle = [one for one, future in self.latest.items() if future.done() and not _died(future)]
-        executor = idle[0] if idle else self._new_executor()
-        with _without_main():
-            self.latest[executor] = executor.submit(parcel.run)
+        executor = idle[0] if idle else self.stack.enter_context(processes.new_process())
+        self.latest[executor] = processes.submit(executor, parcel.run)
         return self.latest[executor]
 
     def failure(self, future: Future) -> BaseException | None:
@@ -54,43 +39,18 @@ class Processes:
             return OSError("Its process died, perhaps for lack of memory.")
         return future.exception()
 
-    def _new_executor(self) -> ProcessPoolExecutor:
-        spawn = multiprocessing.get_context("spawn")
-        return self.stack.enter_context(ProcessPoolExecutor(1, spawn, initializer=_follow_parent))
-
 
 @contextmanager
 def local(places: int) -> Iterator[Pool]:
-    others = set(multiprocessing.active_children())
     with ExitStack() as stack:
+        pool = Processes(places, stack)
         try:
-            yield Processes(places, stack)
+            yield pool
         except BaseException:
-            for process in set(multiprocessing.active_children()) - others:
-                process.kill()  # what it saved is whole, and the rest will be redone
+            for executor in pool.latest:
+                processes.kill(executor)  # what it saved is whole, and the rest will be redone
             raise
-
-
-@contextmanager
-def _without_main() -> Iterator[None]:
-    """A new process would run the caller's script again. A parcel brings what it needs of that."""
-    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-    try:
-        yield
-    finally:
-        sys.modules["__main__"] = main
 
 
 def _died(future: Future) -> bool:
     return isinstance(future.exception(), BrokenExecutor)
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and stop if the parent is killed."""
-
-    def wait() -> None:
-        multiprocessing.parent_process().join()  # type: ignore[union-attr]
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()
