@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from .support import validate
+from .support.axes import chosen_axes
 from .tasks.gridworld import MOVES
 from .tasks.rooms import CELLS, SIDE, Rooms
 
@@ -35,7 +35,7 @@ def rooms(
     if numbers.shape != (CELLS,):
         raise ValueError(f"values must have shape ({CELLS},), not {numbers.shape}.")
     top = options.get("vmax", np.abs(numbers[np.isfinite(numbers)]).max(initial=0) or 1)
-    ax = ax or plt.gca()
+    ax = chosen_axes(ax)
     style = {"cmap": "RdBu_r", "vmin": -top, "vmax": top} | options
     image = ax.imshow(numbers.reshape(SIDE, SIDE), **style)
     _, right, below = np.moveaxis(world.images[0], -1, 0)

@@ -23,6 +23,7 @@ from .grouping import COLOURS, NAMES
 from .maps import rooms
 from .markup import Html, table
 from .support import validate
+from .support.axes import chosen_axes
 
 __all__ = [
     "COLOURS",
@@ -88,7 +89,7 @@ def curves(
     """
     validate.table("table", table, (y, x, hue, each))
     validate.array(y, table[y])
-    ax = _axes(ax)
+    ax = chosen_axes(ax)
     for name, group in grouping.blanks_named(table, [hue]).groupby(hue, sort=False):
         kinds = dict(grouping.variants(group, x, y, each))
         if len(kinds) > len(DASHES):
@@ -131,7 +132,7 @@ def intervals(
     most = max(map(len, series))
     if ax is None:
         _, ax = plt.subplots(figsize=(6, 1.1 + len(rows) * (0.12 + 0.2 * most)))
-    ax, colours, spare, keys = _axes(ax), dict(colours or {}), cycle(PALETTE), {}
+    ax, colours, spare, keys = chosen_axes(ax), dict(colours or {}), cycle(PALETTE), {}
     for y, (row, given) in enumerate(zip(series, rows.values(), strict=True)):
         if y % 2 and most > 1:
             ax.axhspan(y - 0.5, y + 0.5, color="#F2F2F2", lw=0)
@@ -181,7 +182,7 @@ def heatmap(matrix: ArrayLike, of: str, *, ax: Axes | None = None, **options: An
     style = {"vmin": -1, "vmax": 1, "cmap": "RdBu_r", "square": True, "rasterized": True}
     style |= {"xticklabels": every, "yticklabels": every}
     style |= {"cbar_kws": {"label": f"{of} correlation"}}
-    ax = sns.heatmap(values, ax=_axes(ax), **style | options)
+    ax = sns.heatmap(values, ax=chosen_axes(ax), **style | options)
     undefined = np.isnan(values).all(axis=1).sum()
     note = f" ({undefined} undefined, grey)" if undefined else ""
     ax.set(facecolor=UNDEFINED, xlabel=f"{of}{note}", ylabel=of)
@@ -192,7 +193,7 @@ def heatmap(matrix: ArrayLike, of: str, *, ax: Axes | None = None, **options: An
 def frame(observation: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw a MinAtar observation, a colour per channel. The player, channel 0, is white."""
     pixels = frame_pixels(observation)
-    ax = _axes(ax)
+    ax = chosen_axes(ax)
     ax.imshow(pixels)
     ax.set(xticks=[], yticks=[])
     return ax
@@ -204,12 +205,6 @@ def frame_pixels(observation: ArrayLike) -> np.ndarray:
         raise ValueError(f"Expected one frame (height, width, channels), not {channels.shape}.")
     colours = np.round(255 * np.array(sns.color_palette(CHANNELS, channels.shape[2])))
     return (colours[channels.argmax(axis=2)] * channels.any(axis=2, keepdims=True)).astype(np.uint8)
-
-
-def _axes(ax: Axes | None) -> Axes:
-    if ax is not None and not isinstance(ax, Axes):
-        raise ValueError(f"ax must be one set of Matplotlib axes, not {type(ax).__name__}.")
-    return ax or plt.gca()
 
 
 def animation(frames: Sequence[np.ndarray], alt: str, *, fps: float = 20) -> Html:

@@ -35,7 +35,8 @@ def gridworld() -> plots.Html:
 
 def valley() -> plots.Html:
     """Two weights fit the gridworld's values, by small steps and by one solve."""
-    return _page("valley", "Small steps and one solve", {"colours": plots.COLOURS})
+    colours = {name: plots.COLOURS[name] for name in ("online", "least-squares")}
+    return _page("valley", "Small steps and one solve", {"colours": colours})
 
 
 def rooms(phi: ArrayLike, policies: ArrayLike) -> plots.Html:

@@ -4,6 +4,9 @@
 const range = (n) => [...Array(n).keys()];
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 const mean = (values) => sum(values) / values.length;
+const dot = (a, b) => a.reduce((total, x, i) => total + x * b[i], 0);
+const greedy = (q) => q.indexOf(Math.max(...q));
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const short = (x) => (Math.abs(x) >= 1000 ? `${+(x / 1000).toPrecision(3)}k` : `${+x.toPrecision(3)}`);
 
 /** Make an element inside `parent`. Text goes in as text, never as markup. */

@@ -1,7 +1,6 @@
 // Chapter 1's linear Q-learning, on one-hot features plus a shared vector.
 
 const [GAMMA, EPSILON, CAP, EPISODES, DIVERGED] = [0.95, 0.1, 100, 200, 1e10];
-const dot = (a, b) => sum(a.map((x, i) => x * b[i]));
 
 function stateCorrelation(phi) {
   const u = phi[0].map(() => 0);
@@ -35,7 +34,6 @@ function move(state, action) {
 }
 
 const qValues = (w, row) => w.map((weights) => dot(weights, row));
-const greedy = (q) => q.indexOf(Math.max(...q));
 const zeros = () => range(4).map(() => Array(16).fill(0));
 
 /** Learn from one episode, changing w. Return its length, or NaN if the weights blow up. */

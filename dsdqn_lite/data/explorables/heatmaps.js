@@ -18,7 +18,7 @@ const panels = Object.keys(DATA.matrices).map((name) => {
   map.onpointermove = (event) => isPinned || point(event);
   map.onclick = (event) => ((isPinned = !isPinned), point(event));
   map.onkeydown = (event) => {
-    const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+    const step = ARROWS[event.key];
     if (!step) return;
     event.preventDefault();
     choose(row + step[0], column + step[1]);

@@ -2,8 +2,6 @@
 
 const [GAMMA, SIDE, HORIZON] = [0.9, 10, 150];
 const CELLS = range(SIDE * SIDE);
-const dot = (a, b) => a.reduce((total, x, i) => total + x * b[i], 0);
-const greedy = (q) => q.indexOf(Math.max(...q));
 
 /** The discounted visits to every cell, after each action in each cell, for one policy. */
 function successors(policy) {
@@ -78,7 +76,7 @@ canvas.onpointerdown = canvas.onpointermove = ({ buttons, clientX, clientY }) =>
 };
 canvas.onfocus = canvas.onblur = draw;
 canvas.onkeydown = (event) => {
-  const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1], Enter: [0, 0] }[event.key];
+  const step = { ...ARROWS, Enter: [0, 0] }[event.key];
   if (!step) return;
   event.preventDefault();
   cursor = SIDE * within(cursor / SIDE + step[0]) + within((cursor % SIDE) + step[1]);
