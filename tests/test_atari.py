@@ -1,6 +1,8 @@
 """Real Atari games, and the replay that stores each frame once."""
 
 import sys
+from contextlib import closing
+from unittest import mock
 
 import gymnasium as gym
 import numpy as np
@@ -17,6 +19,7 @@ from dsdqn_lite.deep.networks import new_network
 from dsdqn_lite.deep.settings import training_settings
 from dsdqn_lite.studies import declaration
 from dsdqn_lite.support.files import DATA
+from dsdqn_lite.tasks import atari
 from dsdqn_lite.tasks.observations import Codec
 
 from .environments import Film
@@ -87,6 +90,80 @@ def test_a_game_is_preprocessed_as_in_the_paper(capfd):
         np.testing.assert_array_equal(second[..., :3], first[..., 1:])
         assert env.unwrapped.ale.getFloat("repeat_action_probability") == 0
     assert capfd.readouterr().err == ""
+
+
+def started_after(env, idle):
+    """Start an episode of one of our games with this many idle frames, and return its state."""
+    env.set_wrapper_attr("noop_max", idle)
+    env.unwrapped.np_random = mock.Mock(integers=lambda low, high: idle)
+    return env.reset()[0]
+
+
+@pytest.mark.parametrize("game", ["Pong", "SpaceInvaders", "Seaquest"])
+def test_the_vector_environment_gives_our_frames_rewards_and_ends(game):
+    task, rng = ds.task(f"ALE/{game}-v5"), np.random.default_rng(0)
+    with closing(task.make_together([0, 1], None)) as together, task.make() as env:
+        assert isinstance(together, atari.Emulators) and together.actions == env.action_space.n
+        idle, reset = [], together.games.reset
+
+        def spy(**given):
+            frames, info = reset(**given)
+            idle.append(int(info["episode_frame_number"][1]))
+            return frames, info
+
+        together.games.reset = spy
+        together.reset(0, seed=4)
+        state = together.reset(1, seed=5)
+        env.reset(seed=0)
+        np.testing.assert_array_equal(state, started_after(env, idle[-1]))
+        rewards = []
+        while True:
+            actions = rng.integers(together.actions, size=2)
+            states, *outcome = together.step(actions)
+            state, *expected, _ = env.step(actions[1])
+            assert [column[1] for column in outcome] == expected
+            rewards.append(expected[0])
+            if expected[1]:
+                break
+            np.testing.assert_array_equal(states[1], state)
+        assert any(rewards)
+
+
+def test_a_game_in_the_vector_environment_depends_on_no_other():
+    def play(seeds):
+        with closing(ds.task(PONG).make_together(seeds, None)) as games:
+            for i, seed in enumerate(seeds):
+                games.reset(i, seed)
+            for step in range(60):
+                if len(seeds) > 1 and step == 30:
+                    games.reset(0)
+                states, *_ = games.step(np.full(len(seeds), step % 6))
+            return states[-1]
+
+    np.testing.assert_array_equal(play([1, 2]), play([2]))
+    assert (play([1]) != play([2])).any()
+
+
+def test_a_changed_game_is_played_with_its_changes():
+    with closing(ds.task(PONG, max_episode_steps=2).make_together([0], lambda env: env)) as games:
+        games.reset(0, seed=0)
+        assert [list(games.step(np.array([0])))[3][0] for _ in range(2)] == [False, True]
+
+
+@pytest.mark.slow
+def test_a_real_game_resumes_exactly(tmp_path):
+    options = {"seeds": [0, 1], "steps": 96, "checkpoint_every": 48, "steps_per_update": 16}
+    options |= {"batch_size": 4, "device": "cpu"}
+
+    def stop(agents):
+        if agents[0].steps > 48:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ds.train(PONG, "dqn", out=tmp_path, watch=stop, **options)
+    assert (tmp_path / "checkpoint.npz").exists()
+    resumed = ds.train(PONG, "dqn", out=tmp_path, **options)
+    assert_same_agents(resumed, ds.train(PONG, "dqn", **options))
 
 
 def test_the_recipe_is_the_papers_in_steps_of_four_frames():

@@ -1,5 +1,6 @@
 """The short cuts give way when the plain code is edited, or PyTorch's kernels have changed."""
 
+import math
 from unittest import mock
 
 import numpy as np
@@ -8,9 +9,10 @@ import torch
 
 from dsdqn_lite import losses
 from dsdqn_lite.deep.fast import encoding
+from dsdqn_lite.deep.fast.patches import Patches
 from dsdqn_lite.deep.update import Update
 
-from .helpers import ACTIONS, make_update, quick, random_batch
+from .helpers import ACTIONS, NETWORKS, make_update, quick, random_batch
 
 FUSED, HUBER = torch._fused_adam_, losses.quantile_huber
 
@@ -67,4 +69,36 @@ def test_an_edit_to_the_layers_reaches_training_and_an_agents_features():
     with mock.patch.object(torch.Tensor, "relu_", torch.Tensor.tanh_):
         update = make_update((5,), seeds=1)
         features = encoding.first_seed(update.network)(np.ones((1, 5), np.float32))
+        assert encoding.greedy(update.network, update.codec, 1) is None
     assert not update.backpropagates and features.min() < 0
+
+
+@pytest.mark.parametrize("kind", NETWORKS)
+@pytest.mark.parametrize("algorithm", [{}, {"algorithm": "qr-dqn", "quantiles": 3}])
+def test_numpy_chooses_pytorchs_actions_as_the_weights_change(kind, algorithm):
+    (shape, conv), generator = NETWORKS[kind], torch.Generator().manual_seed(0)
+    update = make_update(shape, conv=conv, **algorithm)
+    greedy = encoding.greedy(update.network, update.codec, envs=20)
+    states, chosen = torch.randn(2, 20, math.prod(shape), generator=generator), set()
+    for _ in range(3):
+        for weight in update.network.weights:
+            weight.normal_(generator=generator)
+        expected = update.network.best_actions(states).ravel().tolist()
+        assert greedy(states.view(40, *shape).numpy()).tolist() == expected
+        chosen |= set(expected)
+    assert len(chosen) > 1
+
+
+@pytest.mark.parametrize("rows", [1, 3, 6])
+def test_a_large_layer_gives_the_same_features_row_by_row(rows):
+    network = make_update((600,), seeds=1, hidden=(128,)).network
+    x = torch.randn(1, rows, 600, generator=torch.Generator().manual_seed(rows))
+    found = encoding.first_seed(network)(x[0].numpy())
+    np.testing.assert_allclose(found, network.features(x)[0], atol=1e-5)
+
+
+def test_patches_are_copied_pixel_by_pixel():
+    layer = make_update((2, 3, 2), conv=((1, 2, 1),)).network.encoder.layers[0]
+    assert isinstance(layer.patches.__self__, Patches)
+    found = layer.patches(torch.arange(12.0).view(1, 1, 12))
+    assert found.tolist() == [[0, 1, 2, 3, 6, 7, 8, 9, 2, 3, 4, 5, 8, 9, 10, 11]]

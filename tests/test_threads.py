@@ -1,4 +1,4 @@
-"""Who sets nothing computes on one thread, and every setting is left as it was."""
+"""The user's code runs on one thread unless they choose, and their settings are restored."""
 
 import json
 import os
@@ -6,6 +6,13 @@ import subprocess
 import sys
 
 import pytest
+import torch
+
+import dsdqn_lite as ds
+from dsdqn_lite.deep.fast import pacing
+from dsdqn_lite.support import threads as module
+
+from .helpers import Bootstrapped, assert_same_agents
 
 PROGRAM = """
 import json, sys, threadpoolctl, torch
@@ -48,3 +55,51 @@ def test_the_users_own_choice_holds():
     assert during == before
     before, during = threads("torch.set_num_threads(torch.get_num_threads() + 1)")
     assert during == [before[0], 1]
+
+
+@pytest.fixture
+def nothing_set(monkeypatch):
+    for library in ("OMP", "MKL", "OPENBLAS"):
+        monkeypatch.delenv(f"{library}_NUM_THREADS", raising=False)
+    monkeypatch.setattr(module, "AT_IMPORT", 2)
+    with module.torch_threads(2):
+        yield
+
+
+def test_cores_are_spare_only_if_nobody_has_chosen(nothing_set, monkeypatch):
+    def is_spare():
+        with module.one_thread_unless_set(), module.one_thread_unless_set():
+            return module.has_spare_cores()
+
+    assert is_spare() and not module.has_spare_cores()
+    with module.one_thread():
+        assert not is_spare()
+    with module.torch_threads(1):
+        assert not is_spare()
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    assert not is_spare()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "task, algorithm, seeds, steps",
+    [
+        ("MinAtar/Breakout-v1", "ds-dqn", [0], 640),
+        ("MinAtar/Asterix-v1", "qr-dqn-decor", [0, 1, 2], 320),
+        ("MinAtar/Breakout-v1", ds.Algorithm("mine", auxiliary=Bootstrapped), [0, 1], 320),
+        ("ALE/Pong-v5", "dqn", [0], 64),
+    ],
+)
+def test_a_run_is_the_same_whichever_threads_win(
+    task, algorithm, seeds, steps, nothing_set, monkeypatch
+):
+    def take_turns(race, seconds):
+        race.threads, race.rival = race.rival, race.threads
+        raced.append(torch.get_num_threads())
+
+    raced, options = [], {"seeds": seeds, "steps": steps, "device": "cpu", "max_grad_norm": 0.1}
+    monkeypatch.setattr(pacing.Race, "record", take_turns)
+    paced = ds.train(task, algorithm, **options)
+    assert set(raced) == {1}  # between calls, it is back on one thread
+    with module.one_thread():
+        assert_same_agents(paced, ds.train(task, algorithm, **options))

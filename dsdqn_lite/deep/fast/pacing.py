@@ -5,6 +5,7 @@ foresees that, so the two are timed in turn. A run must not depend on who won, s
 are used only if, in a trial, they gave every bit as one thread did.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Any
@@ -62,24 +63,22 @@ class Race:
 
     def __init__(self, several: int) -> None:
         self.threads, self.rival = 1, several
-        self.rival_cost = 0.0  # seconds per call, when the rival last ran
+        self.costs: list[float] = []  # seconds per call, in the latest two stints
+        self.rival_cost = math.inf  # the same, when the rival last ran
         self.wait = 0.0  # seconds until the rival gets another try
         self.seconds, self.calls = 0.0, 0  # of this stint
-        self.stints, self.lost = 0, 0.0  # how many in a row were behind, and by how many seconds
 
     def record(self, seconds: float) -> None:
         self.seconds, self.calls = self.seconds + seconds, self.calls + 1
         if self.seconds < STINT:
             return
-        cost = self.seconds / self.calls / (GAIN if self.threads > 1 else 1)
-        if cost > self.rival_cost:  # behind, but one stint alone may be a hiccup
-            self.stints += 1
-            self.lost += self.seconds * (1 - self.rival_cost / cost) if self.rival_cost else 0
-        else:
-            self.stints, self.lost = 0, 0.0
+        self.costs = [*self.costs[-1:], self.seconds / self.calls]
         self.wait -= self.seconds
+        # One slow stint may be a hiccup, so the better of two counts.
+        cost = min(self.costs) / (GAIN if self.threads > 1 else 1)
+        if len(self.costs) == 2 and (cost > self.rival_cost or self.wait < 0):
+            lost = 2 * self.calls * (cost - self.rival_cost)
+            self.wait = min(PATIENCE * max(lost, STINT), LONGEST_WAIT)
+            self.threads, self.rival = self.rival, self.threads
+            self.costs, self.rival_cost = [], cost
         self.seconds, self.calls = 0.0, 0
-        if self.stints >= 2 or (self.wait < 0 and not self.stints):
-            self.threads, self.rival, self.rival_cost = self.rival, self.threads, cost
-            self.wait = min(PATIENCE * max(self.lost, STINT), LONGEST_WAIT)
-            self.stints, self.lost = 0, 0.0
