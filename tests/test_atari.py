@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import closing
+from dataclasses import replace
 from unittest import mock
 
 import gymnasium as gym
@@ -148,6 +149,14 @@ def test_a_changed_game_is_played_with_its_changes():
     with closing(ds.task(PONG, max_episode_steps=2).make_together([0], lambda env: env)) as games:
         games.reset(0, seed=0)
         assert [list(games.step(np.array([0])))[3][0] for _ in range(2)] == [False, True]
+
+
+def test_a_game_registered_otherwise_or_an_old_emulator_is_stepped_one_at_a_time(monkeypatch):
+    spec = gym.spec(ds.task(PONG).name)
+    assert atari.together(replace(spec, kwargs=spec.kwargs | {"difficulty": 1}), 1) is None
+    assert atari.together(replace(spec, entry_point="mine:Pong"), 1) is None
+    monkeypatch.setattr(atari, "version", lambda name: "0.11.2")
+    assert atari.together(spec, 1) is None
 
 
 @pytest.mark.slow

@@ -109,7 +109,7 @@ def test_what_a_helper_fails_at_is_done_here(how, tmp_path):
 
 def test_an_interrupt_stops_the_helpers():
     with pytest.raises(KeyboardInterrupt), Helpers() as pool:
-        pool.start(2, int)
+        pool.start(2, partial(len, bytes(10**6)))
         assert len(multiprocessing.active_children()) == 2
         pool.run([Job(mock.Mock(side_effect=KeyboardInterrupt), False)], int)
     assert not multiprocessing.active_children()
@@ -129,5 +129,13 @@ def test_an_interrupt_stops_the_helpers():
 )
 def test_how_many_helpers_start(cores, steps, networks, spare, expected, monkeypatch):
     monkeypatch.setattr(helpers.processes, "available_cores", lambda: cores)
+    monkeypatch.setattr(helpers.processes, "free_memory", lambda: 10**11)
+    monkeypatch.setattr(helpers.psutil, "cpu_count", lambda logical: cores // 2 or 1)
+    monkeypatch.setattr(helpers, "AT_IMPORT", cores // 2 or 1)
     monkeypatch.setattr(helpers, "has_spare_cores", lambda: spare)
     assert helpers.worth_starting(steps, networks) == expected
+    with mock.patch.object(helpers.processes, "free_memory", return_value=15 * 10**8):
+        assert helpers.worth_starting(steps, networks) == min(expected, 1)
+    if cores == 64:
+        monkeypatch.setattr(helpers, "AT_IMPORT", 1)
+        assert helpers.worth_starting(steps, networks) == 0

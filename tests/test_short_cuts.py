@@ -69,24 +69,22 @@ def test_an_edit_to_the_layers_reaches_training_and_an_agents_features():
     with mock.patch.object(torch.Tensor, "relu_", torch.Tensor.tanh_):
         update = make_update((5,), seeds=1)
         features = encoding.first_seed(update.network)(np.ones((1, 5), np.float32))
-        assert encoding.greedy(update.network, update.codec, 1) is None
+        assert encoding.q_function(update.network, update.codec, 1) is None
     assert not update.backpropagates and features.min() < 0
 
 
 @pytest.mark.parametrize("kind", NETWORKS)
 @pytest.mark.parametrize("algorithm", [{}, {"algorithm": "qr-dqn", "quantiles": 3}])
-def test_numpy_chooses_pytorchs_actions_as_the_weights_change(kind, algorithm):
+def test_numpy_gives_pytorchs_q_values_as_the_weights_change(kind, algorithm):
     (shape, conv), generator = NETWORKS[kind], torch.Generator().manual_seed(0)
     update = make_update(shape, conv=conv, **algorithm)
-    greedy = encoding.greedy(update.network, update.codec, envs=20)
-    states, chosen = torch.randn(2, 20, math.prod(shape), generator=generator), set()
+    q_values = encoding.q_function(update.network, update.codec, envs=20)
+    states = torch.randn(2, 20, math.prod(shape), generator=generator)
     for _ in range(3):
         for weight in update.network.weights:
-            weight.normal_(generator=generator)
-        expected = update.network.best_actions(states).ravel().tolist()
-        assert greedy(states.view(40, *shape).numpy()).tolist() == expected
-        chosen |= set(expected)
-    assert len(chosen) > 1
+            weight.normal_(std=0.3, generator=generator)
+        found = q_values(states.view(40, *shape).numpy())
+        np.testing.assert_allclose(found, update.network(states), rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize("rows", [1, 3, 6])

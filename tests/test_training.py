@@ -1,3 +1,5 @@
+import gc
+import weakref
 from functools import partial
 
 import numpy as np
@@ -170,3 +172,13 @@ def test_a_random_action_is_held_across_rounds(envs):
     actions = run.replay.rows[1][: 200 * envs].reshape(40, 5, envs)
     assert (actions == actions[:, :1]).all()
     assert 0.25 < (actions[1:, 0] != actions[:-1, 0]).float().mean() < 0.75
+
+
+@pytest.mark.parametrize("task", ["CartPole-v1", "MinAtar/Breakout-v1"])
+def test_a_finished_run_frees_its_replay_at_once(task):
+    gc.disable()
+    try:
+        replay = weakref.ref(finished_run(task, steps=8, envs=8).replay)
+        assert replay() is None
+    finally:
+        gc.enable()

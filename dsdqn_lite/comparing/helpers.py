@@ -4,19 +4,21 @@ This process works too, and never waits for a helper to start. A job gives the s
 it runs, so whatever a helper fails at is simply done here, where an error has its traceback.
 """
 
-import multiprocessing
 import pickle
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
+import psutil
+
 from ..support import processes
-from ..support.threads import has_spare_cores, one_thread
+from ..support.threads import AT_IMPORT, has_spare_cores, one_thread
 
 STEPS_EACH = 200_000  # fewer would not repay the seconds that a helper takes to start
-MOST = 7  # each takes half a gigabyte
+MEMORY_EACH = 10**9  # bytes, which is twice what one usually takes
+MOST = 7
 Call = Callable[[], Any]
 
 
@@ -36,48 +38,61 @@ class Helpers(ExitStack):
     def start(self, count: int, probe: Call) -> None:
         """A helper is used only once it has given this process's answer to a short `probe`.
 
-        It imports everything afresh, so it would not see a library that the user has patched.
+        It imports everything afresh, so it would not see a library that the user has patched. The
+        probe finds a patch that acts from the first steps, and no other.
         """
-        self.feeders = ThreadPoolExecutor(count)
-        self.callback(self.feeders.shutdown)
-        with suppress(OSError):  # some systems allow no more processes
+        self.feeders = self.enter_context(ThreadPoolExecutor(2 * count))
+        with suppress(OSError, NotImplementedError):  # some systems allow no more processes
             for _ in range(count):
                 process = self.enter_context(processes.new_process())
                 self.callback(processes.kill, process)
-                self.probes[process] = processes.submit(process, _called, pickle.dumps(probe))
+                # Python 3.11.4 hangs if it kills a process that has a large call yet to read.
+                started = processes.submit(process, int)
+                self.probes[process] = self.feeders.submit(_ask, process, probe, started)
         self.answer = probe()
 
     def run(self, jobs: Sequence[Job], report: Call) -> list[Any]:
         """Return the jobs' results, in order."""
-        claims = {i: Future[Any]() for i, job in enumerate(jobs) if job.travels}
-        waiting = list(claims.items())
+        offers = {i: Future[Any]() for i, job in enumerate(jobs) if job.travels}
+        from_the_end = reversed([(jobs[i].call, offer) for i, offer in offers.items()])
         for process in self.probes:
-            self.feeders.submit(self._feed, process, jobs, waiting)
+            self.feeders.submit(self._feed, process, from_the_end)
         results = {}
         for i in sorted(range(len(jobs)), key=lambda i: jobs[i].travels):
-            is_mine = i not in claims or claims[i].cancel() or claims[i].exception()
-            results[i] = jobs[i].call() if is_mine else claims[i].result()
+            is_taken = i in offers and not offers[i].cancel()  # or else it no longer can be
+            is_done = is_taken and offers[i].exception() is None  # this waits for the helper
+            results[i] = offers[i].result() if is_done else jobs[i].call()
             report()
         return [results[i] for i in range(len(jobs))]
 
-    def _feed(self, process: ProcessPoolExecutor, jobs: Sequence[Job], waiting: list) -> None:
-        """Take jobs from the end of the list. An error here ends only this helper's work."""
-        while self.probes[process].result() == self.answer:
-            i, claim = waiting.pop()
-            if not claim.set_running_or_notify_cancel():
+    def _feed(self, process: ProcessPoolExecutor, offers: Iterator[tuple[Call, Future]]) -> None:
+        if self.probes[process].exception() or self.probes[process].result() != self.answer:
+            return
+        for call, offer in offers:
+            if not offer.set_running_or_notify_cancel():
                 return
             try:
-                claim.set_result(process.submit(_called, pickle.dumps(jobs[i].call)).result())
+                offer.set_result(_ask(process, call))
             except Exception as error:
-                claim.set_exception(error)
+                offer.set_exception(error)
                 return
 
 
 def worth_starting(steps: int, networks: int) -> int:
     """Return how many helpers this much work can keep busy."""
-    if not has_spare_cores() or multiprocessing.parent_process():  # a pool has the other cores
+    if not has_spare_cores():
         return 0
-    return max(min(processes.available_cores() - 1, networks - 1, steps // STEPS_EACH, MOST), 0)
+    # PyTorch takes a thread for each whole core. If it has fewer, somebody has limited it.
+    is_limited = (psutil.cpu_count(logical=False) or 1) > AT_IMPORT
+    cores = AT_IMPORT if is_limited else processes.available_cores()
+    fitting = processes.free_memory() // MEMORY_EACH
+    return max(min(cores - 1, networks - 1, steps // STEPS_EACH, fitting, MOST), 0)
+
+
+def _ask(process: ProcessPoolExecutor, call: Call, after: Future | None = None) -> Any:
+    if after:
+        after.result()
+    return process.submit(_called, pickle.dumps(call)).result()
 
 
 def _called(pickled: bytes) -> Any:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .. import tasks
 from ..deep.agent import Agent, own_encoder
+from ..features import as_function
 from ..linear.api import Transfer, transfer
 from ..linear.relative import step_sizes
 from ..linear.settings import LinearSettings
@@ -38,10 +39,11 @@ class Trial:
     def job(self, network: Entrant, grid: list[float], runs: int, seed: int, old_head: bool) -> Job:
         return Job(partial(self.tables, network, grid, runs, seed, old_head), self.travels(network))
 
-    def probe(self, network: Entrant, grid: list[float]) -> tuple[str, bytes]:
-        """Return how the task is registered, and the weights after a short run."""
+    def probe(self, network: Entrant, grid: list[float]) -> tuple[str, bytes, bytes]:
+        """Return how the task is registered, some features, and the weights after a short run."""
         result, _ = self._transfer(network, grid[:1], max_steps=PROBE_STEPS, runs=1)
-        return repr(gym.spec(self.task.name)), result.weights.tobytes()
+        phi = np.asarray(as_function(network.features)(network.states))
+        return repr(gym.spec(self.task.name)), phi.tobytes(), result.weights.tobytes()
 
     def tables(
         self, network: Entrant, grid: list[float], runs: int, seed: int, old_head: bool

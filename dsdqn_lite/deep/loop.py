@@ -60,8 +60,8 @@ class Run:
         self.journal = Journal(self.network, settings.best_window, settings.ramp_fraction * steps)
         self.update = FastUpdate(self.network, codec, settings, algorithm, rngs)
         self.take_step = self.update.quickened(self.update)
-        self.best_actions = self.update.quickened(self.network.best_actions)
-        self.choose = encoding.greedy(self.network, codec, settings.envs) or self.greedy
+        self.q_by_torch = self.update.quickened(self.network)
+        self.q_by_numpy = encoding.q_function(self.network, codec, settings.envs)
         if algorithm.own_parts:
             with self.computing():
                 rehearse(self.update)
@@ -100,7 +100,7 @@ class Run:
             start, weights = self.step, self.penalty_weights()
             epsilon = ramp(start, s.epsilon_fraction * self.steps, s.epsilon_start, s.epsilon_end)
             transitions, episodes = self.actor.play(
-                self.choose,
+                self.greedy,
                 s.warmup_epsilon if start < s.warmup_steps else epsilon,
                 play_rngs,
                 first_step=start,
@@ -146,8 +146,10 @@ class Run:
         return [min(s.lambda_step * self.journal.episodes(i), s.lambda_max) for i in seeds]
 
     def greedy(self, states: np.ndarray) -> np.ndarray:
+        if self.q_by_numpy:  # a short cut for small networks
+            return self.q_by_numpy(states).argmax(axis=-1).ravel()
         inputs = self.codec.inputs(states).view(len(self.seeds), self.settings.envs, -1)
-        return self.best_actions(inputs).cpu().numpy().ravel()
+        return self.q_by_torch(inputs).cpu().numpy().argmax(axis=-1).ravel()
 
     def sample_states(self, count: int) -> torch.Tensor:
         return self.replay.states(self.streams(MEASURE), count)

@@ -54,8 +54,9 @@ class Network:
         outputs = self.outputs(features)
         return outputs.mean(dim=-1) if self.quantiles else outputs
 
-    def best_actions(self, x: Tensor) -> Tensor:
-        return self.q_values(self.features(x)).argmax(dim=-1)
+    def __call__(self, x: Tensor) -> Tensor:
+        """Map inputs to Q."""
+        return self.q_values(self.features(x))
 
     def head(self) -> Tensor:
         """Return the weights that give Q, of shape (seeds, actions, d + 1), with the bias last."""

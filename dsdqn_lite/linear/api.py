@@ -176,10 +176,11 @@ def _encoder(features: Features, codec: Codec, bias: bool) -> Callable[[list[Any
                 f"features must return a matrix with a row per observation; for "
                 f"{len(observations)} observation(s) it returned shape {matrix.shape}."
             )
-        if not np.isfinite(matrix).all():
+        if not validate.is_finite(matrix):
             raise ValueError(NOT_FINITE)
-        phi = np.ones((len(matrix), matrix.shape[1] + bias))
-        phi[:, : matrix.shape[1]] = matrix
+        n, d = matrix.shape
+        phi = np.empty((n, d + bias))
+        phi[:, :d], phi[:, d:] = matrix, 1
         return phi
 
     return encode

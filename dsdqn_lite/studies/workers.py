@@ -23,6 +23,7 @@ class Pool(Protocol):
 class Processes:
     def __init__(self, places: float, stack: ExitStack) -> None:
         self.places, self.stack = places, stack
+        self.started: list[ProcessPoolExecutor] = []
         self.latest: dict[ProcessPoolExecutor, Future] = {}
 
     def __str__(self) -> str:
@@ -30,7 +31,9 @@ class Processes:
 
     def start(self, parcel: Parcel) -> Future:
         idle = [one for one, future in self.latest.items() if future.done() and not _died(future)]
-        executor = idle[0] if idle else self.stack.enter_context(processes.new_process())
+        if not idle:
+            self.started.append(self.stack.enter_context(processes.new_process()))
+        executor = idle[0] if idle else self.started[-1]
         self.latest[executor] = processes.submit(executor, parcel.run)
         return self.latest[executor]
 
@@ -47,7 +50,7 @@ def local(places: int) -> Iterator[Pool]:
         try:
             yield pool
         except BaseException:
-            for executor in pool.latest:
+            for executor in pool.started:
                 processes.kill(executor)  # what it saved is whole, and the rest will be redone
             raise
 

@@ -5,6 +5,7 @@ each of our many small operations stalls, and a run can take many times as long.
 the rule, and the other cores are *spare*: code that can tell when they help may ask for them.
 """
 
+import multiprocessing
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -37,8 +38,8 @@ def one_thread_unless_set() -> Iterator[None]:
 
 
 def has_spare_cores() -> bool:
-    """Say whether the user has left the number of threads to us."""
-    return bool(_has_spare.get())
+    """Say whether the user has left them to us. In a pool of processes, the others have them."""
+    return bool(_has_spare.get()) and multiprocessing.parent_process() is None
 
 
 def most_threads() -> int:

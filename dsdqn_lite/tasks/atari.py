@@ -1,6 +1,8 @@
 """Real Atari games, such as ALE/Pong-v5, seen as Mnih et al. (2015) and Mavrin et al. saw them."""
 
+import re
 from collections.abc import Iterable
+from importlib.metadata import version
 from typing import Any
 
 import gymnasium as gym
@@ -44,17 +46,27 @@ def make(id: str, options: dict[str, Any], cap: int | None) -> gym.Env:
     return gym.wrappers.TimeLimit(env, cap) if cap else env
 
 
+def together(spec: gym.envs.registration.EnvSpec, count: int) -> "Emulators | None":
+    """Return the vector environment, if this is one of ALE's own games as ALE registers it."""
+    options = {name: x for name, x in spec.kwargs.items() if name not in ("game", *EMULATOR)}
+    is_usual = options == {"full_action_space": False, "max_num_frames_per_episode": 108_000}
+    is_bare = spec.entry_point == "ale_py.env:AtariEnv" and not spec.additional_wrappers
+    # An older one hangs when some games are reset without the others.
+    is_recent = [*map(int, re.findall(r"\d+", version("ale-py")))] >= [0, 12, 1]
+    return Emulators(spec.kwargs["game"], count) if is_usual and is_bare and is_recent else None
+
+
 class Emulators:
     """Several copies of a game in ale-py's vector environment, which steps them on threads.
 
     From the same start, its frames are those of `make`. It draws the idle frames in its own way.
     """
 
-    def __init__(self, spec: gym.envs.registration.EnvSpec, count: int) -> None:
+    def __init__(self, game: str, count: int) -> None:
         from ale_py.vector_env import AtariVectorEnv
 
         self.games = AtariVectorEnv(
-            spec.kwargs["game"],
+            game,
             count,
             num_threads=min(count, most_threads()),
             noop_max=31,  # it draws a number below this

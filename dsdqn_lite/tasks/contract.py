@@ -12,6 +12,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from ..support.validate import is_finite
+
 FORMS = {
     "reset": "reset(self, *, seed=None, options=None) must return (observation, info)",
     "step": "step(self, action) must return (observation, reward, terminated, truncated, info)",
@@ -102,7 +104,7 @@ def fitted(space: gym.Space, value: Any, name: str = "It", is_part: bool = False
         return tuple(fitted(space[i], x, f"Its part {i}", True) for i, x in enumerate(value))
 
     array = _shaped(space, value, name)
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
+    if array.dtype.kind == "f" and not is_finite(array):
         raise ValueError(f"{name} holds NaN or infinity.")
     if array.ndim > 1 and array.max() > 100 and np.max(getattr(space, "high", np.inf)) <= 1:
         warnings.warn(
@@ -140,6 +142,6 @@ def _shaped(space: gym.Space, value: Any, name: str) -> np.ndarray:
 def _number(value: Any) -> float:
     """Return a lone number, even from inside an array; NaN for anything else."""
     try:
-        return float(np.asarray(value).item())
+        return float(value if type(value) in (float, bool) else np.asarray(value).item())
     except (TypeError, ValueError):
         return math.nan

@@ -102,9 +102,10 @@ class Task:
         return envs
 
     def make_together(self, seeds: Collection[int], wrap: Callable[[gym.Env], gym.Env]) -> Together:
+        quick = None
         if self.family.together and isinstance(self.source, str) and not self.changes:
-            return self.family.together(ids.spec(self.source), len(seeds))
-        return OneByOne([wrap(env) for env in self.make_many(seeds)])
+            quick = self.family.together(ids.spec(self.source), len(seeds))
+        return quick or OneByOne([wrap(env) for env in self.make_many(seeds)])
 
     def _make_original(self, options: dict[str, Any], cap: int | None) -> gym.Env:
         try:

@@ -29,8 +29,8 @@ def first_seed(network: Network) -> Encode:
     return quick if _same(quick, plain, 2, math.prod(encoder.shape)) else plain
 
 
-def greedy(network: Network, codec: Codec, envs: int) -> Encode | None:
-    """Return a function from every seed's `envs` states to the best actions, if it would help.
+def q_function(network: Network, codec: Codec, envs: int) -> Encode | None:
+    """Return a function from every seed's `envs` states to Q, if it would be quicker.
 
     It reads the network's own weights, and so follows them as they learn.
     """
@@ -47,10 +47,10 @@ def greedy(network: Network, codec: Codec, envs: int) -> Encode | None:
             return outputs.reshape(*shape, network.quantiles).mean(axis=-1)
         return outputs
 
-    plain = partial(_by_torch, lambda x: network.q_values(network.features(x)))
+    plain = partial(_by_torch, network)
     if not _same(q_values, plain, network.seeds, envs, codec.input_size):
         return None
-    return lambda states: q_values(codec.numpy_inputs(states).reshape(shape)).argmax(-1).ravel()
+    return lambda states: q_values(codec.numpy_inputs(states).reshape(shape))
 
 
 def _encoder(encoder: Layers, weights: Sequence[Tensor]) -> Encode:

@@ -32,6 +32,7 @@ class Paced:
     def __call__(self, *inputs: Tensor) -> Any:
         self.calls += 1
         if self.calls == TRIAL_AT:
+            # All the threads, half of them, and so on down to two.
             counts = [self.most >> halvings for halvings in range(self.most.bit_length() - 1)]
             self.race = Race(self._first_that_agrees(counts, inputs))
         start = perf_counter()
@@ -77,7 +78,7 @@ class Race:
         # One slow stint may be a hiccup, so the better of two counts.
         cost = min(self.costs) / (GAIN if self.threads > 1 else 1)
         if len(self.costs) == 2 and (cost > self.rival_cost or self.wait < 0):
-            lost = 2 * self.calls * (cost - self.rival_cost)
+            lost = 2 * self.calls * (cost - self.rival_cost)  # below 0 if it was ahead
             self.wait = min(PATIENCE * max(lost, STINT), LONGEST_WAIT)
             self.threads, self.rival = self.rival, self.threads
             self.costs, self.rival_cost = [], cost

@@ -56,7 +56,7 @@ class FastUpdate(Update):
                     patches.quicken(layer)
 
     def quickened(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """Return this update, or a function of its network, as it runs best on the device."""
+        """Return this update, or its network, as it runs best on the device."""
         if self.network.device.type == "cuda":  # a graph would freeze the Python in a user's part
             return CudaGraph(function) if self.is_written_out else function
         if not threads.has_spare_cores() or threads.AT_IMPORT == 1:
