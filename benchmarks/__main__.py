@@ -1,4 +1,4 @@
-"""Run benchmarks on one thread and print their tables."""
+"""Run benchmarks, on one thread unless they say otherwise, and print their tables."""
 
 import argparse
 import platform
@@ -22,6 +22,7 @@ from .scale import scale
 from .solving import solving
 from .speed import atari, speed
 from .threads import threads
+from .waiting import chapters, comparison
 
 
 def cuda() -> pd.DataFrame:
@@ -48,6 +49,8 @@ ON_CPU: list[Callable[[], pd.DataFrame]] = [
     scale,
     alike,
     threads,
+    comparison,
+    chapters,
 ]
 ON_GPU = [cuda, cuda_atari]
 BENCHMARKS = {function.__name__: function for function in [*ON_CPU, *ON_GPU]}

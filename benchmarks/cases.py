@@ -1,7 +1,8 @@
-"""The settings that both libraries are given."""
+"""The settings and the networks that the benchmarks share."""
 
 from typing import Any
 
+import dsdqn_lite as ds
 from dsdqn_lite.deep.settings import LARGE_IMAGE_CONV
 
 COMMON: dict[str, Any] = {
@@ -35,3 +36,10 @@ ATARI: dict[str, Any] = COMMON | {
     "replay_capacity": 10_000,
     "warmup_steps": 256,
 }
+
+
+def shipped_arms(networks: int) -> dict[str, list[Any]]:
+    seeds = range(networks)
+    return {
+        arm: [ds.pretrained(BREAKOUT, arm, seed) for seed in seeds] for arm in ("dqn", "ds-dqn")
+    }

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 from unittest import mock
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -53,7 +54,7 @@ def profile(task: str) -> pd.Series:
     environment = type(ds.task(task).make().unwrapped)
     parts: dict[str, list[tuple[Any, str]]] = {
         "Environments": [(environment, "step"), (environment, "reset")],
-        "Matrix products": [(torch, "bmm"), (torch, "baddbmm")],
+        "Matrix products": [(torch, "bmm"), (torch, "baddbmm"), (np, "matmul")],
         "Adam and clipping": [(Adam, "step")],
         "Rest of the update": [(Update, "__call__")],
         "Rest of playing": [(Actor, "play")],

@@ -16,9 +16,10 @@ STEPS = {"MountainCar-v0": 8192, "LunarLander-v3": 2048, BREAKOUT: 2048, PONG: 1
 SETTINGS = CASES | {PONG: ATARI}
 
 
-def our_rate(task: str, seeds: int, device: str) -> float:
+def our_rate(task: str, seeds: int, device: str, share: float = 1) -> float:
     """Return steps per second, summed over seeds, less the time of a run that only warms up."""
-    warmup, steps = SETTINGS[task]["warmup_steps"], STEPS[task] * (3 if seeds == 1 else 1)
+    warmup = SETTINGS[task]["warmup_steps"]
+    steps = int(share * STEPS[task]) * (3 if seeds == 1 else 1)
     # The search for the best network begins 30% into the timed steps, as in a real run.
     settings = SETTINGS[task] | {"ramp_fraction": (warmup + 0.3 * steps) / (warmup + steps)}
     run = partial(ds.train, task, "dqn", seeds=range(seeds), device=device, progress=False)
@@ -26,10 +27,10 @@ def our_rate(task: str, seeds: int, device: str) -> float:
     return seeds * steps / (total - seconds(run, steps=warmup, **settings))
 
 
-def sb3_rate(task: str, device: str, **changes: Any) -> float:
+def sb3_rate(task: str, device: str, steps: int = 2048, **changes: Any) -> float:
     model = sb3_dqn(task, SETTINGS[task] | changes, seed=0, device=device)
     model.learn(SETTINGS[task]["warmup_steps"] + SETTINGS[task]["steps_per_round"])
-    return 2048 / seconds(model.learn, 2048, reset_num_timesteps=False)
+    return steps / seconds(model.learn, steps, reset_num_timesteps=False)
 
 
 def speed(device: str = "cpu", turns: int = 7) -> pd.DataFrame:
@@ -57,10 +58,11 @@ def speed(device: str = "cpu", turns: int = 7) -> pd.DataFrame:
 
 def atari(device: str = "cpu", turns: int = 3) -> pd.DataFrame:
     """Steps per second of one seed and of three on Pong, beside Stable-Baselines3."""
+    share = 1 / 4 if device == "cpu" else 1
     rivals: dict[str, Any] = {
-        "One seed": partial(our_rate, PONG, 1, device),
-        "Stable-Baselines3": partial(sb3_rate, PONG, device),
-        "Three seeds": partial(our_rate, PONG, 3, device),
+        "One seed": partial(our_rate, PONG, 1, device, share),
+        "Stable-Baselines3": partial(sb3_rate, PONG, device, int(share * 2048)),
+        "Three seeds": partial(our_rate, PONG, 3, device, share),
     }
     rivals["One seed"]()  # pays for imports
     rates = take_turns(rivals, turns)

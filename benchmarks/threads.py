@@ -1,34 +1,53 @@
-"""What a reader's number of threads costs, on an idle machine and beside a busy program."""
+"""What a reader who sets nothing gets, on an idle machine and beside a busy program."""
 
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from typing import Any
+from unittest import mock
 
 import pandas as pd
 
-from .timing import spread, take_turns
-
-CASES = {"CartPole-v1": ("qr-dqn", 4000), "MinAtar/Breakout-v1": ("dqn", 10_000)}
-CASES["ALE/Pong-v5"] = ("dqn", 400)
-PROGRAM = """
-import sys, time
 import dsdqn_lite as ds
+from dsdqn_lite.comparing.helpers import STEPS_EACH
+from dsdqn_lite.support.threads import one_thread
 
-task, algorithm, steps = sys.argv[1:]
-for length in (64, steps):  # the first pays for imports
-    start = time.perf_counter()
-    ds.train(task, algorithm, seeds=[0], steps=length, device="cpu", progress=False)
-print(time.perf_counter() - start)
-"""
+from .cases import BREAKOUT, PONG, shipped_arms
+from .timing import as_a_reader, seconds, spread, take_turns
 
 
-def train_seconds(task: str, variables: dict[str, str]) -> float:
-    env = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
-    command = [sys.executable, "-c", PROGRAM, task, *map(str, CASES[task])]
-    return float(subprocess.check_output(command, env=env | variables))
+def cases() -> dict[str, Callable[[], Any]]:
+    train = partial(ds.train, device="cpu", progress=False)
+    agent, pairs = ds.pretrained(BREAKOUT, "dqn"), shipped_arms(networks=2)
+    transfer = partial(ds.transfer, agent, BREAKOUT, runs=3, max_steps=8000, progress=False)
+    return {
+        "Train one CartPole seed": partial(train, "CartPole-v1", "qr-dqn", seeds=[0], steps=6000),
+        "Train five LunarLander seeds": partial(
+            train, "LunarLander-v3", "ds-dqn", seeds=range(5), steps=3000
+        ),
+        "Train one Breakout seed": partial(train, BREAKOUT, "dqn", seeds=[0], steps=16_000),
+        "Train five Breakout seeds": partial(train, BREAKOUT, "dqn", seeds=range(5), steps=4000),
+        "Train one Pong seed": partial(train, PONG, "dqn", seeds=[0], steps=400),
+        "Transfer by least squares": partial(transfer, learner="least-squares"),
+        # The shortest comparison that starts a helper, which has the least to gain from one.
+        "Compare four networks": partial(
+            ds.compare, pairs, BREAKOUT, steps=STEPS_EACH // 12 + 1, progress=False
+        ),
+    }
+
+
+def on_one_thread(case: Callable[[], Any]) -> float:
+    with one_thread():
+        return seconds(case)
+
+
+def on_all_threads(case: Callable[[], Any]) -> float:
+    """The libraries have started with all threads, and the variable stops us from taking any."""
+    with mock.patch.dict(os.environ, {"OMP_NUM_THREADS": str(os.cpu_count())}):
+        return seconds(case)
 
 
 @contextmanager
@@ -40,16 +59,23 @@ def one_core_busy() -> Iterator[None]:
             process.kill()
 
 
-def threads(turns: int = 3) -> pd.DataFrame:
-    """Time to train one seed with nothing set and with two threads, over the time with one."""
-    choices = {"One": {"OMP_NUM_THREADS": "1"}, "Nothing set": {}}
-    choices["Two threads"] = {"OMP_NUM_THREADS": "2"}
-    columns: dict[str, dict[str, str]] = {task: {} for task in CASES}
-    for task, column in columns.items():
-        rivals = {name: partial(train_seconds, task, chosen) for name, chosen in choices.items()}
-        for state, machine in (("idle", nullcontext), ("one core busy", one_core_busy)):
-            with machine():
-                seconds = take_turns({**rivals}, turns)
-            for name in list(choices)[1:]:
-                column[f"{name}, {state}"] = spread(seconds[name] / seconds["One"], ".2f")
-    return pd.DataFrame(columns)
+def measure(name: str, turns: int) -> dict[str, str]:
+    case, row = cases()[name], {}
+    ways: dict[str, Any] = {
+        "one": on_one_thread,
+        "all threads": on_all_threads,
+        "nothing set": seconds,
+    }
+    rivals: dict[str, Any] = {way: partial(timer, case) for way, timer in ways.items()}
+    turns = min(turns, 3) if rivals["one"]() > 15 else turns  # that call also pays for imports
+    for state, machine in (("Idle", nullcontext), ("Busy", one_core_busy)):
+        with machine():
+            times = take_turns(rivals, turns)
+        for way in list(ways)[1:]:
+            row[f"{state}, {way}"] = spread(times[way] / times["one"], ".2f")
+    return row
+
+
+def threads(turns: int = 5) -> pd.DataFrame:
+    """Time with all threads and with nothing set, over the time with one thread."""
+    return pd.DataFrame({name: as_a_reader(measure, name, turns) for name in cases()}).T

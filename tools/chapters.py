@@ -53,9 +53,7 @@ def kernel(python: str) -> Iterator[None]:
     with tempfile.TemporaryDirectory() as kernels:
         command = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         kernelspec.write_kernel_spec(Path(kernels, "kernels", KERNEL), {"argv": command})
-        # On one thread the outputs repeat, and a busy machine does not stall PyTorch's threads.
-        quiet = {"JUPYTER_PATH": kernels, "OMP_NUM_THREADS": "1", "TQDM_DISABLE": "1"}
-        with mock.patch.dict(os.environ, quiet):
+        with mock.patch.dict(os.environ, {"JUPYTER_PATH": kernels, "TQDM_DISABLE": "1"}):
             yield
 
 
@@ -71,7 +69,8 @@ def execute(
 def store_outputs(chapter: Path) -> None:
     """Give the chapter fresh outputs, and leave the rest of its file as it is."""
     notebook = nbformat.read(chapter, as_version=4)
-    with tempfile.TemporaryDirectory() as folder:
+    # On one thread a chapter's own PyTorch code gives the same outputs on any number of cores.
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
         executed = execute(chapter, Path(folder))
     for cell, fresh in zip(notebook.cells, executed.cells, strict=True):
         if cell.cell_type == "code":
