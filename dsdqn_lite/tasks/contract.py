@@ -83,8 +83,6 @@ class Contract(gym.Wrapper):
         raise self._refusal("step", f"gave the reward {reward!r}, which is NaN or not one number")
 
     def _flag(self, name: str, value: Any) -> bool:
-        if type(value) is bool:
-            return value
         number = 0.0 if value is None else _number(value)
         if number >= 0 and number.is_integer():  # any other is probably a reward, out of place
             return number > 0
@@ -96,12 +94,11 @@ class Contract(gym.Wrapper):
 
 def fitted(space: gym.Space, value: Any, name: str = "It", is_part: bool = False) -> Any:
     """Return a copy of `value` in the form that `space` declares. A Box's bounds may be passed."""
-    is_box = isinstance(space, spaces.Box)  # asking whether it is a Dict or a Tuple is slow
-    if not is_box and isinstance(space, spaces.Dict):
+    if isinstance(space, spaces.Dict):
         if not isinstance(value, Mapping) or not all(key in value for key in space):
             raise ValueError(f"{name} must be a dict with the keys {list(space)}, not {value!r}.")
         return {key: fitted(space[key], value[key], f"Its {key!r}", True) for key in space}
-    if not is_box and isinstance(space, spaces.Tuple):
+    if isinstance(space, spaces.Tuple):
         if not np.iterable(value) or len(value := tuple(value)) != len(space):
             raise ValueError(f"{name} must be a tuple of {len(space)} parts, not {value!r}.")
         return tuple(fitted(space[i], x, f"Its part {i}", True) for i, x in enumerate(value))
@@ -117,7 +114,7 @@ def fitted(space: gym.Space, value: Any, name: str = "It", is_part: bool = False
         )
 
     # Bytes, bits and parts are stored as they are declared, and any other Box as floats.
-    dtype = np.dtype(space.dtype)
+    is_box, dtype = isinstance(space, spaces.Box), np.dtype(space.dtype)
     if is_box and (dtype.kind == "f" or not (is_part or dtype in (np.uint8, np.bool_))):
         return array.copy()
     cast = array.astype(dtype)
@@ -145,6 +142,6 @@ def _shaped(space: gym.Space, value: Any, name: str) -> np.ndarray:
 def _number(value: Any) -> float:
     """Return a lone number, even from inside an array; NaN for anything else."""
     try:
-        return float(value if type(value) is float else np.asarray(value).item())
+        return float(value if type(value) in (float, bool) else np.asarray(value).item())
     except (TypeError, ValueError):
         return math.nan
