@@ -6,7 +6,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -57,6 +57,11 @@ def kernel(python: str) -> Iterator[None]:
             yield
 
 
+def repeatable() -> AbstractContextManager[Any]:
+    """Give kernels one thread, so that a notebook's own PyTorch code repeats and cannot stall."""
+    return mock.patch.dict(os.environ, OMP_NUM_THREADS="1")
+
+
 def execute(
     chapter: Path, folder: Path, python: str = sys.executable, **parameters: Any
 ) -> nbformat.NotebookNode:
@@ -69,8 +74,7 @@ def execute(
 def store_outputs(chapter: Path) -> None:
     """Give the chapter fresh outputs, and leave the rest of its file as it is."""
     notebook = nbformat.read(chapter, as_version=4)
-    # On one thread a chapter's own PyTorch code gives the same outputs on any number of cores.
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
+    with tempfile.TemporaryDirectory() as folder, repeatable():
         executed = execute(chapter, Path(folder))
     for cell, fresh in zip(notebook.cells, executed.cells, strict=True):
         if cell.cell_type == "code":

@@ -80,7 +80,7 @@ def _grade(folder: Path, functions: list[str]) -> None:
     tests = [folder / f"test_{name}.py" for name in functions]
     for test, name in zip(tests, functions, strict=True):
         test.write_text(TEST.format(name), encoding="utf-8")
-    with chapters.kernel(sys.executable):
+    with chapters.kernel(sys.executable), chapters.repeatable():
         options = {"test_dir": ".", "force_python3_kernel": False}
         results = grade_notebook("submission.ipynb", tests_glob=list(map(str, tests)), **options)
 
