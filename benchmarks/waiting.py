@@ -1,6 +1,7 @@
 """How long a reader who sets nothing waits for a comparison, and for each chapter."""
 
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +16,7 @@ from .timing import as_a_reader, nothing_set, seconds, spread
 
 def comparison_seconds(alone: bool) -> float:
     task, arms = ds.task(BREAKOUT, actions=(0, 2, 1)), shipped_arms(networks=5)
-    with one_thread() if alone else nothing_set():
+    with one_thread() if alone else nullcontext():
         return seconds(ds.compare, arms, task, steps=30_000, progress=False)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from torch import Tensor
 
-from ..layers import Convolution
+from ..layers import Convolution, LargeConvolution
 from .trials import agree, random
 
 
@@ -32,6 +32,8 @@ class Patches:
 
 def quicken(layer: Convolution) -> None:
     """Have a layer on the CPU copy its patches this way, wherever autograd need not follow."""
+    if isinstance(layer, LargeConvolution):  # it copies none
+        return
     quick, x = Patches(layer).of_tensor, random(2, 3, math.prod(layer.shape))
     if agree(lambda: [quick(x)], lambda: [layer.patches(x)], 0):
         layer.patches = quick  # type: ignore[method-assign]
