@@ -55,7 +55,7 @@ def test_an_edit_to_a_loss_changes_training(name, edited, options):
         ("torch._fused_adam_", mock.Mock(side_effect=TypeError("takes other arguments"))),
         ("torch._fused_adam_", lambda *lists, lr, **rest: FUSED(*lists, lr=2 * lr, **rest)),
         ("torch._fused_adam_", None),
-        ("torch.ops.aten.threshold_backward", mock.Mock(default=lambda g, h, limit: g)),
+        ("torch.ops.aten.threshold_backward", mock.Mock()),
     ],
 )
 def test_training_is_the_same_when_a_kernel_is_missing_or_has_changed(place, changed, monkeypatch):
@@ -93,6 +93,17 @@ def test_a_large_layer_gives_the_same_features_row_by_row(rows):
     x = torch.randn(1, rows, 600, generator=torch.Generator().manual_seed(rows))
     found = encoding.first_seed(network)(x[0].numpy())
     np.testing.assert_allclose(found, network.features(x)[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("envs, by_numpy", [(1, True), (5, True), (6, False)])
+def test_numpy_acts_for_a_large_network_only_on_a_few_states(envs, by_numpy):
+    update = make_update((600,), hidden=(512,))
+    q_values = encoding.q_function(update.network, update.codec, envs)
+    assert (q_values is not None) == by_numpy
+    if by_numpy:
+        states = torch.randn(2, envs, 600, generator=torch.Generator().manual_seed(envs))
+        found = q_values(states.flatten(0, 1).numpy())
+        np.testing.assert_allclose(found, update.network(states), atol=1e-5)
 
 
 def test_patches_are_copied_pixel_by_pixel():

@@ -146,7 +146,7 @@ class Run:
         return [min(s.lambda_step * self.journal.episodes(i), s.lambda_max) for i in seeds]
 
     def greedy(self, states: np.ndarray) -> np.ndarray:
-        if self.q_by_numpy:  # a short cut for small networks
+        if self.q_by_numpy:  # a short cut for a few states at a time
             return self.q_by_numpy(states).argmax(axis=-1).ravel()
         inputs = self.codec.inputs(states).view(len(self.seeds), self.settings.envs, -1)
         return self.q_by_torch(inputs).cpu().numpy().argmax(axis=-1).ravel()

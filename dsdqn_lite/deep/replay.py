@@ -55,10 +55,11 @@ class Replay:
         self.write(new)
 
     def write(self, new: Sequence[Tensor]) -> None:
-        count = len(new[0])
-        where = torch.arange(self.added, self.added + count, device=self.device) % self.capacity
+        first, count = self.added % self.capacity, len(new[0])
+        fitting = min(count, self.capacity - first)  # the rest go round to the start
         for column, values in zip(self.rows, new, strict=True):
-            column.index_copy_(0, where, values.to(self.device, non_blocking=True))
+            column[first : first + fitting].copy_(values[:fitting], non_blocking=True)
+            column[: count - fitting].copy_(values[fitting:], non_blocking=True)
         self.added += count
 
     def sample(self, rngs: Sequence[np.random.Generator], batches: int, size: int) -> Transitions:

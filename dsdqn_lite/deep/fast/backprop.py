@@ -28,10 +28,11 @@ def head(network: Network, features: Tensor, g: Tensor, out: list[Tensor]) -> Te
 def encoder(
     layers: Layers, weights: list[Tensor], tape: Tape, g: Tensor, out: list[Tensor]
 ) -> None:
-    """Nothing needs the gradient at the observations, so the first layer does not work it out."""
+    """This overwrites g. Nothing needs the gradient at the observations, so it is left out."""
     for i in reversed(range(len(tape))):
         (x, h), layer = tape[i], layers.layers[i]
-        g = torch.ops.aten.threshold_backward.default(g.view_as(h), h, 0)  # g where h > 0, else 0
+        g = g.view_as(h)
+        torch.ops.aten.threshold_backward.grad_input(g, h, 0, grad_input=g)  # 0 where h is 0
         torch.sum(g, dim=1, keepdim=True, out=out[2 * i + 1])
         g = RULES[type(layer)](layer, x, weights[2 * i], g, out[2 * i], i > 0)
 

@@ -15,8 +15,8 @@ from .patches import Patches
 from .trials import agree, random
 
 Encode = Callable[[np.ndarray], np.ndarray]
-SMALL = 500_000  # multiplications in one call, beyond which PyTorch chooses actions as quickly
 FEW_ROWS, LARGE_MATRIX = 5, 2**16  # the product of these is quicker row by row
+SMALL = 500_000  # multiplications in a call: with more, and more rows, PyTorch is as quick
 
 
 def first_seed(network: Network) -> Encode:
@@ -35,7 +35,8 @@ def q_function(network: Network, codec: Codec, envs: int) -> Encode | None:
     It reads the network's own weights, and so follows them as they learn.
     """
     encoder, size = network.encoder, envs * sum(w.numel() for w in network.weights)
-    if not isinstance(encoder, Layers) or network.device.type != "cpu" or size > SMALL:
+    is_quicker = network.device.type == "cpu" and (envs <= FEW_ROWS or size <= SMALL)
+    if not is_quicker or not isinstance(encoder, Layers):
         return None
     features = _encoder(encoder, network.encoder_weights)
     w, b, shape = network.w.mT.numpy(), network.b.mT.numpy(), (network.seeds, envs, -1)
@@ -65,8 +66,10 @@ def _by_numpy(layers: list[tuple], to_patches: list[Encode], x: np.ndarray) -> n
     for layer, (w, b) in enumerate(layers):
         if is_convolution := layer < len(to_patches):
             x = to_patches[layer](x).reshape(*seeds, -1, w.shape[-2])
-        is_thin = not seeds and len(x) <= FEW_ROWS and w.size >= LARGE_MATRIX
-        x = np.matmul(x[:, None], w)[:, 0] if is_thin else np.matmul(x, w)
+        if w.shape[-2] * w.shape[-1] >= LARGE_MATRIX and x.shape[-2] <= FEW_ROWS:
+            x = np.matmul(x[..., None, :], w[..., None, :, :])[..., 0, :]
+        else:
+            x = np.matmul(x, w)
         x += b
         np.maximum(x, 0, out=x)
         if is_convolution:
