@@ -27,11 +27,13 @@ exec(sys.argv[1])
 before, during = threads(), set()
 task = lambda: Watched(Counter(), lambda: during.add(threads()))
 (agent,) = ds.train(task, "qr-dqn", seeds=[0], steps=3, device="cpu")
+ds.train(Counter, "dqn", seeds=[0], steps=64, device="cpu", warmup_steps=0, hidden=(256, 256))
 ds.evaluate(agent, task, episodes=1)
 ds.transfer(agent, task, step_size=0, max_episodes=1, runs=1)
 try:
     ds.train(task, "no such algorithm", seeds=[0], steps=3)
 except ValueError:
+    assert (torch.full((10**6,), 1e-30) * 1e-10).all(), "a thread still rounds these to 0"
     print(json.dumps([before, *during, threads()]))
 """
 

@@ -63,7 +63,7 @@ class FastUpdate(Update):
             return function
         adam, auxiliary = self.adam, self.auxiliary.weights if self.auxiliary else []
         state = [*self.network.weights, *auxiliary, *adam.means, *adam.squares, adam.steps]
-        return Paced(function, threads.AT_IMPORT, state)
+        return Paced(function, threads.AT_IMPORT, state if function is self else [])
 
     def find_gradients(self, batch: Transitions, clusters: Tensor | None) -> None:
         network, out, size = self.network, self.adam.gradients, batch.state.shape[1]
