@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import torch
 from gymnasium import spaces
+from gymnasium.envs.registration import load_env_creator
 
 import dsdqn_lite as ds
 from dsdqn_lite.cli import main
@@ -22,6 +23,7 @@ from dsdqn_lite.studies import declaration
 from dsdqn_lite.support.files import DATA
 from dsdqn_lite.tasks import atari
 from dsdqn_lite.tasks.observations import Codec
+from dsdqn_lite.tasks.together import OneByOne
 
 from .environments import Film
 from .helpers import assert_same_agents, finished_run, fused, quick
@@ -152,9 +154,12 @@ def test_a_changed_game_is_played_with_its_changes():
 
 
 def test_a_game_registered_otherwise_or_an_old_emulator_is_stepped_one_at_a_time(monkeypatch):
-    spec = gym.spec(ds.task(PONG).name)
+    task, spec = ds.task(PONG), gym.spec(PONG)
     assert atari.together(replace(spec, kwargs=spec.kwargs | {"difficulty": 1}), 1) is None
-    assert atari.together(replace(spec, entry_point="mine:Pong"), 1) is None
+    own = replace(spec, entry_point=lambda **options: load_env_creator(spec.entry_point)(**options))
+    monkeypatch.setitem(gym.registry, PONG, own)
+    with closing(task.make_together([0], lambda env: env)) as games:
+        assert isinstance(games, OneByOne)
     monkeypatch.setattr(atari, "version", lambda name: "0.11.2")
     assert atari.together(spec, 1) is None
 

@@ -1,6 +1,7 @@
 """Environments that are a little wrong: each trains as the right one does, or is refused."""
 
 import sys
+from dataclasses import replace
 from functools import partial
 
 import gymnasium as gym
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
+from gymnasium.envs.registration import WrapperSpec
 
 import dsdqn_lite as ds
 from dsdqn_lite import explore
@@ -87,6 +89,8 @@ BROKEN = {
     r"step.*shape \(\), where \(2,\)": seeing(BOX, lambda x: [x, 0] if x < 5 else 0),
     r"made of numbers.*None": seeing(BOX, lambda x: None),
     r"NaN or infinity": seeing(BOX, lambda x: [np.nan if x else 0, 0]),
+    r"step.*NaN or infinity": seeing(BOX, lambda x: np.float32([0, np.inf if x else 0])),
+    r"holds 0.5.*uint8": seeing(spaces.Box(0, 9, (1,), np.uint8), lambda x: np.float32([x / 2])),
     r"holds 0.2.*uint8": seeing(spaces.Box(0, 255, (1,), np.uint8), lambda x: [x / 5]),
     r"holds -1.*uint8": seeing(spaces.Box(0, 255, (1,), np.uint8), lambda x: [-x]),
     r"holds 2.*bool": seeing(spaces.Box(0, 1, (1,), bool), lambda x: [x]),
@@ -123,6 +127,21 @@ def test_a_registered_environment_is_checked_too(monkeypatch):
     monkeypatch.setitem(gym.registry, spec.id, spec)
     with pytest.raises(ValueError, match="Mine-v0's step"):
         quick("Mine-v0")
+
+
+def test_so_is_a_users_wrapper_in_the_registration_of_a_stock_one(monkeypatch):
+    wrapper = WrapperSpec("Mine", "gymnasium.wrappers:TransformReward", {"func": lambda r: None})
+    spec = replace(gym.spec("CartPole-v1"), additional_wrappers=(wrapper,))
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    with pytest.raises(ValueError, match="CartPole-v1's step gave the reward None"):
+        quick("CartPole-v1")
+
+
+def test_an_observation_is_kept_from_an_environment_that_reuses_its_array():
+    array = np.zeros(2, np.float32)
+    first, _ = ds.task(seeing(BOX, lambda x: array)).make().reset()
+    array += 1
+    assert first.tolist() == [0, 0]
 
 
 def test_a_later_error_of_the_users_own_comes_through_as_it_is():

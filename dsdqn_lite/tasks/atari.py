@@ -47,13 +47,12 @@ def make(id: str, options: dict[str, Any], cap: int | None) -> gym.Env:
 
 
 def together(spec: gym.envs.registration.EnvSpec, count: int) -> "Emulators | None":
-    """Return the vector environment, if this is one of ALE's own games as ALE registers it."""
+    """Return the vector environment, if this game has the options that ALE registers it with."""
     options = {name: x for name, x in spec.kwargs.items() if name not in ("game", *EMULATOR)}
     is_usual = options == {"full_action_space": False, "max_num_frames_per_episode": 108_000}
-    is_bare = spec.entry_point == "ale_py.env:AtariEnv" and not spec.additional_wrappers
     # An older one hangs when some games are reset without the others.
     is_recent = [*map(int, re.findall(r"\d+", version("ale-py")))] >= [0, 12, 1]
-    return Emulators(spec.kwargs["game"], count) if is_usual and is_bare and is_recent else None
+    return Emulators(spec.kwargs["game"], count) if is_usual and is_recent else None
 
 
 class Emulators:

@@ -14,6 +14,7 @@ from gymnasium import spaces
 
 from ..support.validate import is_finite
 
+SHORT = 64  # Python adds up this many numbers before NumPy has begun
 FORMS = {
     "reset": "reset(self, *, seed=None, options=None) must return (observation, info)",
     "step": "step(self, action) must return (observation, reward, terminated, truncated, info)",
@@ -83,6 +84,8 @@ class Contract(gym.Wrapper):
         raise self._refusal("step", f"gave the reward {reward!r}, which is NaN or not one number")
 
     def _flag(self, name: str, value: Any) -> bool:
+        if isinstance(value, bool):
+            return value
         number = 0.0 if value is None else _number(value)
         if number >= 0 and number.is_integer():  # any other is probably a reward, out of place
             return number > 0
@@ -94,6 +97,8 @@ class Contract(gym.Wrapper):
 
 def fitted(space: gym.Space, value: Any, name: str = "It", is_part: bool = False) -> Any:
     """Return a copy of `value` in the form that `space` declares. A Box's bounds may be passed."""
+    if _is_clean_vector(space, value):
+        return value.copy()
     if isinstance(space, spaces.Dict):
         if not isinstance(value, Mapping) or not all(key in value for key in space):
             raise ValueError(f"{name} must be a dict with the keys {list(space)}, not {value!r}.")
@@ -123,6 +128,18 @@ def fitted(space: gym.Space, value: Any, name: str = "It", is_part: bool = False
     if not is_box and cast[()] not in space:
         raise ValueError(f"{name} is {value!r}, which is outside {space}.")
     return int(cast) if isinstance(space, spaces.Discrete) else cast
+
+
+def _is_clean_vector(space: gym.Space, value: Any) -> bool:
+    """Spot the usual case quickly: the full check takes longer than a small environment's step."""
+    return (
+        type(space) is spaces.Box
+        and type(value) is np.ndarray
+        and value.shape == space.shape == (value.size,)
+        and value.dtype.kind == np.dtype(space.dtype).kind == "f"
+        and value.size <= SHORT
+        and math.isfinite(sum(value.tolist()))
+    )
 
 
 def _shaped(space: gym.Space, value: Any, name: str) -> np.ndarray:

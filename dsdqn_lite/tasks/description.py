@@ -18,7 +18,6 @@ from .observations import require_readable
 from .together import OneByOne, Together
 
 MOST_ACTIONS = 100_000
-TRUSTED = ("gymnasium.", "minatar.", "dsdqn_lite.")  # to keep the contract, which is slow to check
 NO_BOX2D = (
     "needs Box2D, which has no wheel for Python 3.14, or for Arm except on macOS. To build it with "
     "a C++ compiler: pip install swig setuptools, then pip install --no-build-isolation box2d-py"
@@ -42,12 +41,9 @@ class Task:
         return families.by_id(self.name)
 
     def is_built_in(self) -> bool:
-        """Say whether it runs only the code of Gymnasium, MinAtar, ALE and this module."""
-        if not isinstance(self.source, str) or self.source not in gym.registry:
-            return False
-        spec = gym.registry[self.source]
-        is_ours = str(spec.entry_point).startswith((*TRUSTED, "ale_py."))
-        return is_ours and not spec.additional_wrappers
+        """Say whether a fresh Python would make it with none of the user's code."""
+        is_registered = isinstance(self.source, str) and self.source in gym.registry
+        return is_registered and ids.is_stock(gym.spec(self.name))
 
     def __str__(self) -> str:
         changes = ({"goal_noise": self.goal_noise} if self.goal_noise else {}) | self.changes
@@ -104,7 +100,8 @@ class Task:
     def make_together(self, seeds: Collection[int], wrap: Callable[[gym.Env], gym.Env]) -> Together:
         quick = None
         if self.family.together and isinstance(self.source, str) and not self.changes:
-            quick = self.family.together(ids.spec(self.source), len(seeds))
+            spec = ids.spec(self.source)
+            quick = self.family.together(spec, len(seeds)) if ids.is_stock(spec) else None
         return quick or OneByOne([wrap(env) for env in self.make_many(seeds)])
 
     def _make_original(self, options: dict[str, Any], cap: int | None) -> gym.Env:
@@ -117,8 +114,7 @@ class Task:
                 if self.family.make:
                     return self.family.make(self.name, options, cap)
                 env = gym.make(spec, max_episode_steps=cap, disable_env_checker=True, **options)
-                trusted = str(spec.entry_point).startswith(TRUSTED)
-                return time_limits.limited(env if trusted else self._checked(env))
+                return time_limits.limited(env if ids.is_stock(spec) else self._checked(env))
         except (TypeError, AssertionError, ImportError, gym.error.Error) as error:
             if "Box2D is not installed" in str(error):
                 raise ValueError(f"{self.name} {NO_BOX2D}.") from error

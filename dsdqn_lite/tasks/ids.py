@@ -12,6 +12,7 @@ from . import atari
 
 gym.register("GridWorld-v0", "dsdqn_lite.tasks.gridworld:GridWorld", max_episode_steps=100)
 gym.register("Rooms-v0", "dsdqn_lite.tasks.rooms:Rooms", max_episode_steps=100)
+STOCK = ("gymnasium.", "minatar.", "ale_py.", "dsdqn_lite.")
 
 
 def source(id: str) -> str | Callable[..., gym.Env]:
@@ -44,6 +45,11 @@ def spec(id: str) -> gym.envs.registration.EnvSpec:
             )
         )
     return gym.registry[name]
+
+
+def is_stock(spec: gym.envs.registration.EnvSpec) -> bool:
+    """Say whether it runs only the code of Gymnasium, MinAtar, ALE and this module."""
+    return str(spec.entry_point).startswith(STOCK) and not spec.additional_wrappers
 
 
 def usual_spelling(id: str) -> str:
