@@ -129,12 +129,12 @@ def test_an_interrupt_stops_the_helpers():
 )
 def test_how_many_helpers_start(cores, steps, networks, spare, expected, monkeypatch):
     monkeypatch.setattr(helpers.processes, "available_cores", lambda: cores)
-    monkeypatch.setattr(helpers.processes, "free_memory", lambda: 10**11)
+    monkeypatch.setattr(helpers.devices, "free_memory", lambda: 10**11)
     monkeypatch.setattr(helpers.psutil, "cpu_count", lambda logical: cores // 2 or 1)
     monkeypatch.setattr(helpers, "AT_IMPORT", cores // 2 or 1)
     monkeypatch.setattr(helpers, "has_spare_cores", lambda: spare)
     assert helpers.worth_starting(steps, networks) == expected
-    with mock.patch.object(helpers.processes, "free_memory", return_value=15 * 10**8):
+    with mock.patch.object(helpers.devices, "free_memory", return_value=15 * 10**8):
         assert helpers.worth_starting(steps, networks) == min(expected, 1)
     if cores == 64:
         monkeypatch.setattr(helpers, "AT_IMPORT", 1)

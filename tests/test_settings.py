@@ -1,8 +1,11 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import torch
 
 import dsdqn_lite as ds
+from dsdqn_lite.support import devices
 
 from .helpers import quick
 
@@ -52,3 +55,12 @@ def test_the_caller_outranks_the_game_which_outranks_its_family():
     settings = ds.train(game, "ds-dqn", seeds=[0], steps=0, batch_size=7)[0].settings
     assert (settings.batch_size, settings.lambda_max, settings.envs) == (7, 1.0, 8)
     assert settings.conv == ((16, 3, 1),)
+
+
+@pytest.mark.parametrize("limit, is_refused", [("100000000\n", True), ("max\n", False)])
+def test_a_containers_memory_limit_counts(limit, is_refused, tmp_path, monkeypatch):
+    (tmp_path / "limit").write_text(limit)
+    monkeypatch.setattr(devices, "CONTAINER_LIMIT", tmp_path / "limit")
+    assert (devices.free_memory() < 10**8) == is_refused
+    with pytest.raises(ValueError, match=r"cpu has 0\.1 GB") if is_refused else nullcontext():
+        devices.require_memory(9 * 10**7, "This", torch.device("cpu"))

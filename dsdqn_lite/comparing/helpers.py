@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from ..support import processes
+from ..support import devices, processes
 from ..support.threads import AT_IMPORT, has_spare_cores, one_thread
 
 STEPS_EACH = 200_000  # fewer would not repay the seconds that a helper takes to start
@@ -85,7 +85,7 @@ def worth_starting(steps: int, networks: int) -> int:
     # PyTorch takes a thread for each whole core. If it has fewer, somebody has limited it.
     is_limited = (psutil.cpu_count(logical=False) or 1) > AT_IMPORT
     cores = AT_IMPORT if is_limited else processes.available_cores()
-    fitting = processes.free_memory() // MEMORY_EACH
+    fitting = devices.free_memory() // MEMORY_EACH
     return max(min(cores - 1, networks - 1, steps // STEPS_EACH, fitting, MOST), 0)
 
 

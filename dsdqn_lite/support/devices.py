@@ -3,13 +3,16 @@
 import gc
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
 import torch
 from torch import Tensor
+
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def choose_device(name: str | torch.device) -> torch.device:
@@ -26,11 +29,24 @@ def choose_device(name: str | torch.device) -> torch.device:
     return torch.device("cuda", int(index or torch.cuda.current_device()))
 
 
+def total_memory() -> int:
+    """Return the CPU's, in bytes. A container may allow far less than its machine has."""
+    total = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # there is no container, or it has no limit
+        total = min(total, int(CONTAINER_LIMIT.read_text(encoding="ascii")))
+    return total
+
+
+def free_memory() -> int:
+    unused = total_memory() - psutil.Process().memory_info().rss
+    return min(psutil.virtual_memory().available, unused)
+
+
 def require_memory(size: int, what: str, device: torch.device) -> None:
     if device.type == "cuda":
         total = torch.cuda.get_device_properties(device).total_memory
     else:
-        total = psutil.virtual_memory().total
+        total = total_memory()
     if size > 0.8 * total:
         raise ValueError(
             f"{what} would take {size / 1e9:,.1f} GB, and {device} has {total / 1e9:.1f} GB in "

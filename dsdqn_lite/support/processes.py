@@ -7,8 +7,6 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import suppress
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -19,15 +17,6 @@ from tqdm import tqdm
 def available_cores() -> int:
     process = psutil.Process()  # macOS has no affinity
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-
-
-def free_memory() -> int:
-    """Return it in bytes. A container may allow far less than its machine has."""
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # there is no container, or it has no limit
-        limit = int(Path("/sys/fs/cgroup/memory.max").read_text(encoding="ascii"))
-        free = min(free, limit - psutil.Process().memory_info().rss)
-    return free
 
 
 def new_process() -> ProcessPoolExecutor:
