@@ -134,3 +134,9 @@ def test_every_procedure_spends_the_same_steps(arm, monkeypatch):
     monkeypatch.setattr(world, "step", lambda *given: played.append(1) or step(*given))
     table = unfreezing.on_new_task([agent], {"goal": 11, "max_episode_steps": 10}, 1600, arm)
     assert len(played) == 1600 and table.dropna()["step"].tolist() == [*range(80, 1601, 80)]
+
+
+def test_the_estimate_gives_no_time_for_experiments_alone(tmp_path, capsys):
+    group = {"function": powers, "seeds": [0], "arguments": {"power": 2}}
+    ds.study({"experiment": {"mine": group}}, out=tmp_path, workers=1)
+    assert "Estimated cost: 1 experiment job(s) of unknown length.\n" in capsys.readouterr().out

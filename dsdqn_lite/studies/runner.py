@@ -87,9 +87,11 @@ def estimate(jobs: list[Job], device: str) -> tuple[dict[str, float], Failures]:
             failures[job.key] = described(error)
     seconds = {job.key: by_kind.get(job.kind) or 0.0 for job in jobs}
     unknown = sum(by_kind.get(job.kind, 0) is None for job in jobs)
-    if jobs:
-        more = f", and {unknown} experiment job(s) of unknown length" if unknown else ""
-        print(f"Estimated cost: {_duration(sum(seconds.values()))} on one core{more}.", flush=True)
+    costs = [f"{_duration(sum(seconds.values()))} on one core"] if unknown < len(jobs) else []
+    if unknown:
+        costs.append(f"{unknown} experiment job(s) of unknown length")
+    if costs:
+        print(f"Estimated cost: {', and '.join(costs)}.", flush=True)
     return seconds, failures
 
 
