@@ -1,4 +1,4 @@
-"""Where ten seeds' time goes, and the floor that the environments and the arithmetic set."""
+"""Where training's time goes, and the floor that the environments and the arithmetic set."""
 
 import time
 from collections import defaultdict
@@ -17,12 +17,15 @@ from dsdqn_lite.deep import api
 from dsdqn_lite.deep.actor import Actor
 from dsdqn_lite.deep.adam import Adam
 from dsdqn_lite.deep.update import Update
+from dsdqn_lite.tasks.atari import Emulators
 
-from .cases import CASES
-from .speed import STEPS, sb3_rate
+from .cases import CASES, PONG
+from .speed import SETTINGS, STEPS, sb3_rate
 from .timing import take_turns
 
-SEEDS = 10
+PRODUCTS = [(torch, "bmm"), (torch, "baddbmm"), (np, "matmul")]
+CONVOLUTIONS = [(torch, "conv2d"), (torch.ops.aten, "convolution_backward")]
+SIZES = {task: (10, 2 * STEPS[task]) for task in CASES} | {PONG: (1, 1024)}  # seeds and steps
 
 
 class Stopwatch:
@@ -51,40 +54,42 @@ class Stopwatch:
 
 def profile(task: str) -> pd.Series:
     """Return microseconds per environment step, by part."""
-    environment = type(ds.task(task).make().unwrapped)
+    environment = Emulators if task == PONG else type(ds.task(task).make().unwrapped)
     parts: dict[str, list[tuple[Any, str]]] = {
         "Environments": [(environment, "step"), (environment, "reset")],
-        "Matrix products": [(torch, "bmm"), (torch, "baddbmm"), (np, "matmul")],
+        "Matrix products": PRODUCTS + CONVOLUTIONS,
         "Adam and clipping": [(Adam, "step")],
         "Rest of the update": [(Update, "__call__")],
         "Rest of playing": [(Actor, "play")],
         "Replay and records": [(api, "_run_to_end")],
     }
-    stopwatch, steps = Stopwatch(), 2 * STEPS[task]
+    stopwatch, (seeds, steps) = Stopwatch(), SIZES[task]
     with ExitStack() as stack:
         for name, places in parts.items():
             for owner, attribute in places:
                 watched = stopwatch.watch(name, getattr(owner, attribute))
                 stack.enter_context(mock.patch.object(owner, attribute, watched))
-        settings: dict[str, Any] = CASES[task] | {
+        settings: dict[str, Any] = SETTINGS[task] | {
             "warmup_steps": 0,
             "device": "cpu",
             "progress": False,
         }
-        ds.train(task, "dqn", seeds=range(SEEDS), steps=steps, **settings)
-    return pd.Series({name: stopwatch.seconds[name] * 1e6 / (SEEDS * steps) for name in parts})
+        ds.train(task, "dqn", seeds=range(seeds), steps=steps, **settings)
+    return pd.Series({name: stopwatch.seconds[name] * 1e6 / (seeds * steps) for name in parts})
 
 
 def parts(turns: int = 3) -> pd.DataFrame:
-    """Microseconds per step of ten seeds, by part, and the ratio if only the first two remained."""
+    """Microseconds per step, by part, and the ratio if only the first two remained."""
     columns = {}
-    for task in CASES:
+    for task in SIZES:
         rivals: dict[str, Any] = {"ours": partial(profile, task)}
-        measured = take_turns(rivals | {"sb3": partial(sb3_rate, task, "cpu")}, turns)
+        measured = take_turns(
+            rivals | {"sb3": partial(sb3_rate, task, "cpu", min(STEPS[task], 2048))}, turns
+        )
         costs = pd.DataFrame(list(measured["ours"]))
         floor = costs["Environments"] + costs["Matrix products"]
         total = costs.median().sum()
-        column = {name: f"{us:.1f} µs ({us / total:.0%})" for name, us in costs.median().items()}
+        column = {name: f"{us:,.1f} µs ({us / total:.0%})" for name, us in costs.median().items()}
         ceiling = (1e6 / floor / measured["sb3"]).median()
         columns[task] = column | {"Times Stable-Baselines3 at the floor": f"{ceiling:.1f}"}
     return pd.DataFrame(columns)

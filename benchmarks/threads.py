@@ -18,6 +18,8 @@ from dsdqn_lite.support.threads import one_thread
 from .cases import BREAKOUT, PONG, shipped_arms
 from .timing import as_a_reader, seconds, spread, take_turns
 
+COMPARISON = "Compare four networks"
+
 
 def cases() -> dict[str, Callable[[], Any]]:
     train = partial(ds.train, device="cpu", progress=False)
@@ -33,7 +35,7 @@ def cases() -> dict[str, Callable[[], Any]]:
         "Train one Pong seed": partial(train, PONG, "dqn", seeds=[0], steps=400),
         "Transfer by least squares": partial(transfer, learner="least-squares"),
         # The shortest comparison that starts a helper, which has the least to gain from one.
-        "Compare four networks": partial(
+        COMPARISON: partial(
             ds.compare, pairs, BREAKOUT, steps=STEPS_EACH // 12 + 1, progress=False
         ),
     }
@@ -67,7 +69,7 @@ def measure(name: str, turns: int) -> dict[str, str]:
         "nothing set": seconds,
     }
     rivals: dict[str, Any] = {way: partial(timer, case) for way, timer in ways.items()}
-    turns = min(turns, 3) if rivals["one"]() > 15 else turns  # that call also pays for imports
+    rivals["one"]()  # pays for imports
     for state, machine in (("Idle", nullcontext), ("Busy", one_core_busy)):
         with machine():
             times = take_turns(rivals, turns)
@@ -78,4 +80,5 @@ def measure(name: str, turns: int) -> dict[str, str]:
 
 def threads(turns: int = 5) -> pd.DataFrame:
     """Time with all threads and with nothing set, over the time with one thread."""
-    return pd.DataFrame({name: as_a_reader(measure, name, turns) for name in cases()}).T
+    each = dict.fromkeys(cases(), turns) | {COMPARISON: min(turns, 3)}  # it is the longest
+    return pd.DataFrame({name: as_a_reader(measure, name, each[name]) for name in each}).T
