@@ -11,6 +11,7 @@ from dsdqn_lite import losses
 from dsdqn_lite.deep.fast import encoding
 from dsdqn_lite.deep.fast.patches import Patches
 from dsdqn_lite.deep.update import Update
+from dsdqn_lite.support.threads import torch_threads
 
 from .helpers import ACTIONS, NETWORKS, make_update, quick, random_batch
 
@@ -95,10 +96,13 @@ def test_a_large_layer_gives_the_same_features_row_by_row(rows):
     np.testing.assert_allclose(found, network.features(x)[0], atol=1e-5)
 
 
-@pytest.mark.parametrize("envs, by_numpy", [(1, True), (5, True), (6, False)])
-def test_numpy_acts_for_a_large_network_only_on_a_few_states(envs, by_numpy):
+@pytest.mark.parametrize(
+    "envs, threads, by_numpy", [(1, 1, True), (5, 1, True), (6, 1, False), (1, 2, False)]
+)
+def test_numpy_acts_for_a_large_network_on_few_states_and_one_thread(envs, threads, by_numpy):
     update = make_update((600,), hidden=(512,))
-    q_values = encoding.q_function(update.network, update.codec, envs)
+    with torch_threads(threads):
+        q_values = encoding.q_function(update.network, update.codec, envs)
     assert (q_values is not None) == by_numpy
     if by_numpy:
         states = torch.randn(2, envs, 600, generator=torch.Generator().manual_seed(envs))

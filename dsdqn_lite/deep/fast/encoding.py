@@ -35,8 +35,9 @@ def q_function(network: Network, codec: Codec, envs: int) -> Encode | None:
     It reads the network's own weights, and so follows them as they learn.
     """
     encoder, size = network.encoder, envs * sum(w.numel() for w in network.weights)
-    is_quicker = network.device.type == "cpu" and (envs <= FEW_ROWS or size <= SMALL)
-    if not is_quicker or not isinstance(encoder, Layers):
+    # On a large network, several threads of NumPy's would get in the way of PyTorch's.
+    is_quicker = size <= SMALL or (envs <= FEW_ROWS and torch.get_num_threads() == 1)
+    if not is_quicker or not isinstance(encoder, Layers) or network.device.type != "cpu":
         return None
     features = _encoder(encoder, network.encoder_weights)
     w, b, shape = network.w.mT.numpy(), network.b.mT.numpy(), (network.seeds, envs, -1)
