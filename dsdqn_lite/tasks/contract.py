@@ -14,7 +14,7 @@ from gymnasium import spaces
 
 from ..support.validate import is_finite
 
-SHORT = 64  # Python adds up this many numbers before NumPy has begun
+SHORT = 64  # up to this many numbers, Python's `sum` finds a NaN sooner than NumPy does
 FORMS = {
     "reset": "reset(self, *, seed=None, options=None) must return (observation, info)",
     "step": "step(self, action) must return (observation, reward, terminated, truncated, info)",

@@ -114,6 +114,7 @@ class Task:
                 if self.family.make:
                     return self.family.make(self.name, options, cap)
                 env = gym.make(spec, max_episode_steps=cap, disable_env_checker=True, **options)
+                # A stock one is trusted to keep the contract, which is slow to check.
                 return time_limits.limited(env if ids.is_stock(spec) else self._checked(env))
         except (TypeError, AssertionError, ImportError, gym.error.Error) as error:
             if "Box2D is not installed" in str(error):
