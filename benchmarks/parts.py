@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 from unittest import mock
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import torch
@@ -92,4 +93,4 @@ def parts(turns: int = 3) -> pd.DataFrame:
         column = {name: f"{us:,.1f} µs ({us / total:.0%})" for name, us in costs.median().items()}
         ceiling = (1e6 / floor / measured["sb3"]).median()
         columns[task] = column | {"Times Stable-Baselines3 at the floor": f"{ceiling:.1f}"}
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).rename(columns=lambda id: gym.spec(id).name)  # to fit the page
