@@ -12,6 +12,8 @@ import psutil
 import torch
 from torch import Tensor
 
+from .threads import most_threads, torch_threads
+
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -64,6 +66,9 @@ def tuned_for_speed(device: torch.device) -> Iterator[None]:
         with torch.cuda.device(device):
             yield
         return
+    with torch_threads(most_threads()):
+        # This starts them all. One that started later would go on rounding so for good.
+        torch.ones(torch.get_num_threads() * 2**16)
     was_flushing = not torch.tensor(1e-30).mul(1e-10).is_nonzero()
     torch.set_flush_denormal(True)
     try:

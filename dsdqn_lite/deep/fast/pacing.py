@@ -28,9 +28,6 @@ class Paced:
     def __init__(self, function: Callable[..., Any], most: int, state: Sequence[Tensor]) -> None:
         self.function, self.most, self.state = function, most, state
         self.race, self.calls = Race(1), 0
-        # Start the threads now: any that start in `tuned_for_speed` keep its rounding for good.
-        with torch_threads(most):
-            torch.ones(most * 2**16)
 
     def __call__(self, *inputs: Tensor) -> Any:
         self.calls += 1
