@@ -159,6 +159,6 @@ def _shaped(space: gym.Space, value: Any, name: str) -> np.ndarray:
 def _number(value: Any) -> float:
     """Return a lone number, even from inside an array; NaN for anything else."""
     try:
-        return float(value if type(value) in (float, bool) else np.asarray(value).item())
+        return float(value if type(value) is float else np.asarray(value).item())
     except (TypeError, ValueError):
         return math.nan
