@@ -17,7 +17,7 @@ import dsdqn_lite as ds
 from dsdqn_lite.deep import api
 from dsdqn_lite.deep.actor import Actor
 from dsdqn_lite.deep.adam import Adam
-from dsdqn_lite.deep.update import Update
+from dsdqn_lite.deep.loop import Run
 from dsdqn_lite.tasks.atari import Emulators
 
 from .cases import CASES, PONG
@@ -60,7 +60,7 @@ def profile(task: str) -> pd.Series:
         "Environments": [(environment, "step"), (environment, "reset")],
         "Matrix products": PRODUCTS + CONVOLUTIONS,
         "Adam and clipping": [(Adam, "step")],
-        "Rest of the update": [(Update, "__call__")],
+        "Rest of the update": [(Run, "learn")],
         "Rest of playing": [(Actor, "play")],
         "Replay and records": [(api, "_run_to_end")],
     }

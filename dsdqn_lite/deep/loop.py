@@ -18,7 +18,7 @@ from ..tasks import Task
 from ..tasks.observations import Codec
 from .actor import Actor
 from .algorithms import Algorithm
-from .fast import encoding
+from .fast import blocks, encoding
 from .fast.update import FastUpdate
 from .frames import FrameReplay
 from .journal import Journal
@@ -60,6 +60,7 @@ class Run:
         self.journal = Journal(self.network, settings.best_window, settings.ramp_fraction * steps)
         self.update = FastUpdate(self.network, codec, settings, algorithm, rngs)
         self.take_step = self.update.quickened(self.update)
+        self.take_steps_in_blocks = blocks.if_quicker(self.update)
         self.q_by_torch = self.update.quickened(self.network)
         self.q_by_numpy = encoding.q_function(self.network, codec, settings.envs)
         if algorithm.own_parts:
@@ -124,8 +125,7 @@ class Run:
                         clusters = Clusters(self.replay, self.codec, s.clusters, learn_rngs)
                     batches.append(clusters.sample(learn_rngs, updates))
                 self.update.schedule(weights, ramp(start, self.steps, 1, s.final_rate_fraction))
-                for batch in zip(*batches, strict=True):
-                    self.take_step(*batch)
+                self.learn(batches)
             if self.passed(s.target_every, start):
                 self.update.copy_to_target()
             yield self.step
@@ -144,6 +144,12 @@ class Run:
         if s.lambda_step is None:
             return [ramp(self.step, s.ramp_fraction * self.steps, 0, s.lambda_max) for _ in seeds]
         return [min(s.lambda_step * self.journal.episodes(i), s.lambda_max) for i in seeds]
+
+    def learn(self, batches: list[torch.Tensor]) -> None:
+        if self.take_steps_in_blocks:  # a short cut for many seeds on a CPU
+            return self.take_steps_in_blocks(*batches)
+        for batch in zip(*batches, strict=True):
+            self.take_step(*batch)
 
     def greedy(self, states: np.ndarray) -> np.ndarray:
         if self.q_by_numpy:  # a short cut for a few states at a time

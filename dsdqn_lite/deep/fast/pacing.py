@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from ...support.threads import torch_threads
+from .trials import undone
 
 STINT = 0.02  # seconds of calls that make one measurement
 TRIAL_AT = 3  # the call that is made twice: by then Adam's averages are no longer 0
@@ -49,14 +50,8 @@ class Paced:
         return next(agreeing, 1)
 
     def _rehearsed(self, threads: int, inputs: Sequence[Tensor]) -> list[Tensor]:
-        """Return what a call would leave behind, and undo it."""
-        before = [x.clone() for x in self.state]
-        with torch_threads(threads), torch.random.fork_rng(devices=[]):
-            result = self.function(*(x.clone() for x in inputs))
-        after = [x.clone() for x in self.state]
-        for x, old in zip(self.state, before, strict=True):
-            x.copy_(old)
-        return after if result is None else [result, *after]
+        with torch_threads(threads):
+            return undone(lambda: self.function(*(x.clone() for x in inputs)), self.state)
 
 
 class Race:

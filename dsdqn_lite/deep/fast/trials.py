@@ -17,6 +17,18 @@ def agree(short_cut: Results, plain: Results, tolerance: float) -> bool:
         return False
 
 
+def undone(call: Callable[[], Tensor | None], state: Sequence[Tensor]) -> list[Tensor]:
+    """Return what a call gives and what it leaves in `state`, and then undo it."""
+    before = [x.clone() for x in state]
+    try:
+        with torch.random.fork_rng(devices=[]):
+            result = call()
+        return [x.clone() for x in (state if result is None else [result, *state])]
+    finally:
+        for x, old in zip(state, before, strict=True):
+            x.copy_(old)
+
+
 def random(*shape: int, dtype: torch.dtype = torch.float64) -> Tensor:
     """Return normal numbers that depend only on their shape, and use up nobody's random stream."""
     return torch.randn(shape, generator=torch.Generator().manual_seed(sum(shape)), dtype=dtype)

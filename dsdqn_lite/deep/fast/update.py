@@ -61,29 +61,37 @@ class FastUpdate(Update):
             return CudaGraph(function) if self.is_written_out else function
         if not threads.has_spare_cores() or threads.AT_IMPORT == 1:
             return function
+        return Paced(function, threads.AT_IMPORT, self.state() if function is self else [])
+
+    def state(self) -> list[Tensor]:
+        """Return the tensors that a step changes."""
         adam, auxiliary = self.adam, self.auxiliary.weights if self.auxiliary else []
-        state = [*self.network.weights, *auxiliary, *adam.means, *adam.squares, adam.steps]
-        return Paced(function, threads.AT_IMPORT, state if function is self else [])
+        return [*self.network.weights, *auxiliary, *adam.means, *adam.squares, adam.steps]
 
     def find_gradients(self, batch: Transitions, clusters: Tensor | None) -> None:
-        network, out, size = self.network, self.adam.gradients, batch.state.shape[1]
-        if not self.backpropagates or not isinstance(network.encoder, Layers):
+        if not self.backpropagates:
             return super().find_gradients(batch, clusters)
-        target = self.targets(batch)
+        self.backpropagate(batch.state, batch.action, self.targets(batch), clusters)
+
+    def backpropagate(
+        self, state: Tensor, action: Tensor, target: Tensor, clusters: Tensor | None
+    ) -> None:
+        network, out, size = self.network, self.adam.gradients, state.shape[1]
+        layers = cast(Layers, network.encoder)  # no other passes the trial
         tape: Tape = []
-        inputs = batch.state if clusters is None else torch.cat([batch.state, clusters], dim=1)
-        features = network.encoder(network.encoder_weights, inputs, tape=tape)
+        inputs = state if clusters is None else torch.cat([state, clusters], dim=1)
+        features = layers(network.encoder_weights, inputs, tape=tape)
         played = features if clusters is None else features[:, :size]
 
         # The head feels only the value loss. The encoder feels both losses, through φ.
-        at_outputs = self.value_gradient(network.outputs(played), batch.action, target)
+        at_outputs = self.value_gradient(network.outputs(played), action, target)
         at_features = backprop.head(network, played, at_outputs, out)
         if self.penalty_gradient and clusters is None:
             at_features += self.penalty_gradient(features, self.penalty_weight)
         elif self.penalty_gradient:
             at_clusters = self.penalty_gradient(features[:, size:], self.penalty_weight)
             at_features = torch.cat([at_features, at_clusters], dim=1)
-        backprop.encoder(network.encoder, network.weights, tape, at_features, out)
+        backprop.encoder(layers, network.weights, tape, at_features, out)
 
     def _penalty_gradient(self, penalty: EachSeed) -> Function:
         written = None
