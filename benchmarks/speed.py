@@ -20,11 +20,12 @@ def our_rate(task: str, seeds: int, device: str, share: float = 1) -> float:
     """Return steps per second, summed over seeds, less the time of a run that only warms up."""
     warmup = SETTINGS[task]["warmup_steps"]
     steps = int(share * STEPS[task]) * (3 if seeds == 1 else 1)
+    run = partial(
+        ds.train, task, "dqn", seeds=range(seeds), device=device, progress=False, **SETTINGS[task]
+    )
     # The search for the best network begins 30% into the timed steps, as in a real run.
-    settings = SETTINGS[task] | {"ramp_fraction": (warmup + 0.3 * steps) / (warmup + steps)}
-    run = partial(ds.train, task, "dqn", seeds=range(seeds), device=device, progress=False)
-    total = seconds(run, steps=warmup + steps, **settings)
-    return seeds * steps / (total - seconds(run, steps=warmup, **settings))
+    total = seconds(run, steps=warmup + steps, ramp_fraction=1 - 0.7 * steps / (warmup + steps))
+    return seeds * steps / (total - seconds(run, steps=warmup, ramp_fraction=1))
 
 
 def sb3_rate(task: str, device: str, steps: int = 2048, **changes: Any) -> float:
