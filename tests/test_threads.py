@@ -59,15 +59,6 @@ def test_the_users_own_choice_holds():
     assert during == [before[0], 1]
 
 
-@pytest.fixture
-def nothing_set(monkeypatch):
-    for library in ("OMP", "MKL", "OPENBLAS"):
-        monkeypatch.delenv(f"{library}_NUM_THREADS", raising=False)
-    monkeypatch.setattr(module, "AT_IMPORT", 2)
-    with module.torch_threads(2):
-        yield
-
-
 def test_cores_are_spare_only_if_nobody_has_chosen(nothing_set, monkeypatch):
     def is_spare():
         with module.one_thread_unless_set(), module.one_thread_unless_set():
