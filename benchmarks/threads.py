@@ -78,7 +78,7 @@ def measure(name: str, turns: int) -> dict[str, str]:
     return row
 
 
-def threads(turns: int = 5) -> pd.DataFrame:
+def threads(turns: int = 15) -> pd.DataFrame:
     """Time with all threads and with nothing set, over the time with one thread."""
-    each = dict.fromkeys(cases(), turns) | {COMPARISON: min(turns, 3)}  # it is the longest
+    each = dict.fromkeys(cases(), turns) | {COMPARISON: min(turns, 5)}  # it is the longest
     return pd.DataFrame({name: as_a_reader(measure, name, each[name]) for name in each}).T
