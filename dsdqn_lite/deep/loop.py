@@ -18,7 +18,7 @@ from ..tasks import Task
 from ..tasks.observations import Codec
 from .actor import Actor
 from .algorithms import Algorithm
-from .fast import blocks, encoding, lookahead
+from .fast import blocks, encoding
 from .fast.update import FastUpdate
 from .frames import FrameReplay
 from .journal import Journal
@@ -60,8 +60,7 @@ class Run:
         self.journal = Journal(self.network, settings.best_window, settings.ramp_fraction * steps)
         self.update = FastUpdate(self.network, codec, settings, algorithm, rngs)
         self.take_step = self.update.quickened(self.update)
-        in_blocks = blocks.if_quicker(self.update)
-        self.take_steps = in_blocks or lookahead.if_quicker(self.update, self.take_step)
+        self.take_steps_in_blocks = blocks.if_quicker(self.update)
         self.q_by_torch = self.update.quickened(self.network)
         self.q_by_numpy = encoding.q_function(self.network, codec, settings.envs)
         if algorithm.own_parts:
@@ -147,8 +146,8 @@ class Run:
         return [min(s.lambda_step * self.journal.episodes(i), s.lambda_max) for i in seeds]
 
     def learn(self, batches: list[torch.Tensor]) -> None:
-        if self.take_steps:  # a short cut for large networks on a CPU
-            return self.take_steps(*batches)
+        if self.take_steps_in_blocks:  # a short cut for many seeds on a CPU
+            return self.take_steps_in_blocks(*batches)
         for batch in zip(*batches, strict=True):
             self.take_step(*batch)
 

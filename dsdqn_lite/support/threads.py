@@ -8,7 +8,6 @@ the rule, and the other cores are *spare*: code that can tell when they help may
 import multiprocessing
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
@@ -57,16 +56,6 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-def thread_pool(count: int) -> ThreadPoolExecutor:
-    """Return threads that each compute alone. They start when needed, and end with the pool."""
-    return ThreadPoolExecutor(count, initializer=_set_thread_up)
-
-
-def _set_thread_up() -> None:
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # as `tuned_for_speed` does for the thread that trains
 
 
 @contextmanager

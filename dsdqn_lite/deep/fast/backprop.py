@@ -16,6 +16,8 @@ from ..layers import Convolution, Dense, LargeConvolution
 from ..networks import Network
 from .trials import agree, random
 
+Rules = dict[type, Callable[..., Tensor]]
+
 
 @torch_threads(1)  # as in `Network.outputs`
 def head(network: Network, features: Tensor, g: Tensor, out: list[Tensor]) -> Tensor:
@@ -26,7 +28,7 @@ def head(network: Network, features: Tensor, g: Tensor, out: list[Tensor]) -> Te
 
 
 def encoder(
-    layers: Layers, weights: list[Tensor], tape: Tape, g: Tensor, out: list[Tensor]
+    layers: Layers, weights: list[Tensor], tape: Tape, g: Tensor, out: list[Tensor], rules: Rules
 ) -> None:
     """This overwrites g. Nothing needs the gradient at the observations, so it is left out."""
     for i in reversed(range(len(tape))):
@@ -34,7 +36,7 @@ def encoder(
         g = g.view_as(h)
         torch.ops.aten.threshold_backward.grad_input(g, h, 0, grad_input=g)  # 0 where h is 0
         torch.sum(g, dim=1, keepdim=True, out=out[2 * i + 1])
-        g = RULES[type(layer)](layer, x, weights[2 * i], g, out[2 * i], i > 0)
+        g = rules[type(layer)](layer, x, weights[2 * i], g, out[2 * i], i > 0)
 
 
 def is_right_for(network: Network) -> bool:
@@ -50,7 +52,7 @@ def is_right_for(network: Network) -> bool:
         tape: Tape = []
         out = [torch.zeros_like(w) for w in network.weights]
         features = layers(network.encoder_weights, x, tape=tape)
-        encoder(layers, network.weights, tape, head(network, features, g, out), out)
+        encoder(layers, network.weights, tape, head(network, features, g, out), out, RULES)
         return out
 
     @torch.enable_grad()
@@ -92,7 +94,7 @@ def _large(
     return torch.stack([images.movedim(1, -1) for images in at_inputs]) if wanted else g
 
 
-RULES: dict[type, Callable[..., Tensor]] = {
+RULES: Rules = {
     Dense: _dense,
     Convolution: _patches,
     LargeConvolution: _large,

@@ -7,7 +7,8 @@ and another core can take the next block without waiting for this one.
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -17,12 +18,12 @@ import psutil
 import torch
 from torch import Tensor
 
-from ...support.threads import most_threads, thread_pool, torch_threads
+from ...support.threads import most_threads, torch_threads
 from ..adam import Adam
 from ..networks import Network
 from ..replay import Transitions
 from .pacing import Race
-from .trials import leave_the_same
+from .trials import agree, undone
 from .update import FastUpdate
 
 CORES = psutil.cpu_count(logical=False) or 1
@@ -57,13 +58,16 @@ class Block:
     @torch_threads(1)
     def is_right(self) -> bool:
         """Say whether two steps taken this way equal two calls of the update."""
-        batches = _made_up(self.whole, steps=2)
+        batches, state = _made_up(self.whole, steps=2), self.update.state()
 
         def plain() -> None:
             for batch in zip(*batches, strict=True):
                 self.update(*(x[self.seeds] for x in batch))
 
-        return leave_the_same(partial(self, batches), plain, self.update.state(), 1e-2)
+        def results(steps: Callable[[], None]) -> list[Tensor]:
+            return [torch.atleast_1d(x) for x in undone(steps, state)]
+
+        return agree(partial(results, partial(self, batches)), partial(results, plain), 1e-2)
 
 
 class Blocks:
@@ -71,7 +75,9 @@ class Blocks:
         self.adam = update.adam
         shares = np.array_split(np.arange(update.network.seeds), count)
         self.blocks = [Block(update, slice(seeds[0], seeds[-1] + 1)) for seeds in shares]
-        self.pool, self.race = thread_pool(most_threads()), Race(most_threads())
+        # The pool starts its threads when it needs them, and they end when the run is freed.
+        self.pool = ThreadPoolExecutor(most_threads(), initializer=_set_thread_up)
+        self.race = Race(most_threads())
 
     @torch_threads(1)
     def __call__(self, *batches: Tensor) -> None:
@@ -84,23 +90,20 @@ class Blocks:
 
 def if_quicker(update: FastUpdate) -> Blocks | None:
     """Blocks round a little differently, so only the run and the hardware may decide this."""
-    if not is_large(update):
+    network = update.network
+    weights = sum(w.numel() for w in network.weights)
+    if network.device.type != "cpu" or not update.is_written_out or weights <= WEIGHTS:
         return None
-    count = CORES * math.ceil(_weights(update) / WEIGHTS / CORES)  # the same number for every core
-    if update.network.seeds < 2 * count:  # on a lone seed, calls cost more than the cache saves
+    count = CORES * math.ceil(weights / WEIGHTS / CORES)  # the same number for every core
+    if network.seeds < 2 * count:  # on a lone seed, the calls cost more than the cache saves
         return None
     blocks = Blocks(update, count)
     return blocks if blocks.blocks[0].is_right() else None
 
 
-def is_large(update: FastUpdate) -> bool:
-    """Say whether an update is on a CPU, and has enough arithmetic for Python threads to share."""
-    on_cpu = update.network.device.type == "cpu"
-    return on_cpu and update.is_written_out and _weights(update) > WEIGHTS
-
-
-def _weights(update: FastUpdate) -> int:
-    return sum(w.numel() for w in update.network.weights)
+def _set_thread_up() -> None:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # as `tuned_for_speed` does for the thread that trains
 
 
 def _view(x: Any, seeds: slice) -> Any:

@@ -28,15 +28,14 @@ class Paced:
 
     def __init__(self, function: Callable[..., Any], most: int, state: Sequence[Tensor]) -> None:
         self.function, self.most, self.state = function, most, state
-        self.race, self.calls, self.rounds_differently = Race(1), 0, False
+        self.race, self.calls = Race(1), 0
 
     def __call__(self, *inputs: Tensor) -> Any:
         self.calls += 1
         if self.calls == TRIAL_AT:
             # All the threads, half of them, and so on down to two.
             counts = [self.most >> halvings for halvings in range(self.most.bit_length() - 1)]
-            several = self._first_that_agrees(counts, inputs)
-            self.race, self.rounds_differently = Race(several), several == 1
+            self.race = Race(self._first_that_agrees(counts, inputs))
         start = perf_counter()
         with torch_threads(self.race.threads):
             result = self.function(*inputs)

@@ -17,17 +17,6 @@ def agree(short_cut: Results, plain: Results, tolerance: float) -> bool:
         return False
 
 
-def leave_the_same(
-    short_cut: Callable[[], None], plain: Callable[[], None], state: list[Tensor], tolerance: float
-) -> bool:
-    """Say whether two calls change `state` alike. Both are undone."""
-
-    def left_by(call: Callable[[], None]) -> list[Tensor]:
-        return [torch.atleast_1d(x) for x in undone(call, state)]
-
-    return agree(lambda: left_by(short_cut), lambda: left_by(plain), tolerance)
-
-
 def undone(call: Callable[[], Tensor | None], state: Sequence[Tensor]) -> list[Tensor]:
     """Return what a call gives and what it leaves in `state`, and then undo it."""
     before = [x.clone() for x in state]

@@ -17,6 +17,7 @@ from ..stacking import EachSeed
 from ..update import Update
 from . import backprop, folding, gradients, kernel, patches
 from .pacing import Paced
+from .steady import Steady
 from .trials import agree, random
 
 Function = Callable[..., Tensor]
@@ -50,10 +51,9 @@ class FastUpdate(Update):
         if self._passes(_is_gradient(written, loss_of, outputs, action, target)):
             self.value_gradient = written
         self.penalty_gradient = self._penalty_gradient(self.penalty) if self.penalty else None
-        for each in (self.network, self.target):
-            if isinstance(each.encoder, Layers) and each.device.type == "cpu":
-                for layer in each.encoder.convolutions:
-                    patches.quicken(layer)
+        self.rules = backprop.RULES
+        if isinstance(self.network.encoder, Layers) and self.network.device.type == "cpu":
+            self._quicken_layers()
 
     def quickened(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Return this update, or its network, as it runs best on the device."""
@@ -91,7 +91,16 @@ class FastUpdate(Update):
         elif self.penalty_gradient:
             at_clusters = self.penalty_gradient(features[:, size:], self.penalty_weight)
             at_features = torch.cat([at_features, at_clusters], dim=1)
-        backprop.encoder(layers, network.weights, tape, at_features, out)
+        backprop.encoder(layers, network.weights, tape, at_features, out, self.rules)
+
+    def _quicken_layers(self) -> None:
+        encoders = [cast(Layers, each.encoder) for each in (self.network, self.target)]
+        for layer in (layer for encoder in encoders for layer in encoder.convolutions):
+            patches.quicken(layer)
+        if threads.has_spare_cores():
+            self.rules = {kind: Steady(rule) for kind, rule in self.rules.items()}
+            for each in (layer for encoder in encoders for layer in encoder.layers):
+                each.forward = Steady(each.forward)  # type: ignore[assignment, method-assign]
 
     def _penalty_gradient(self, penalty: EachSeed) -> Function:
         written = None
