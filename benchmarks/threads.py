@@ -12,19 +12,21 @@ from unittest import mock
 import pandas as pd
 
 import dsdqn_lite as ds
-from dsdqn_lite.comparing.helpers import STEPS_EACH
+from dsdqn_lite.comparing.helpers import STEPS_EACH, STEPS_EACH_IF_BUSY
 from dsdqn_lite.support.threads import one_thread
 
 from .cases import BREAKOUT, PONG, shipped_arms
 from .timing import as_a_reader, seconds, spread, take_turns
 
-COMPARISON = "Compare four networks"
+# The shortest comparisons that start a helper, idle and busy, have the least to gain from one.
+COMPARISONS = {f"Compare, {work:,} steps in all": work for work in (STEPS_EACH, STEPS_EACH_IF_BUSY)}
 
 
 def cases() -> dict[str, Callable[[], Any]]:
     train = partial(ds.train, device="cpu", progress=False)
     agent, pairs = ds.pretrained(BREAKOUT, "dqn"), shipped_arms(networks=2)
     transfer = partial(ds.transfer, agent, BREAKOUT, runs=3, max_steps=8000, progress=False)
+    compare = partial(ds.compare, pairs, BREAKOUT, progress=False)  # four networks, three runs each
     return {
         "Train one CartPole seed": partial(train, "CartPole-v1", "qr-dqn", seeds=[0], steps=6000),
         "Train five LunarLander seeds": partial(
@@ -34,10 +36,7 @@ def cases() -> dict[str, Callable[[], Any]]:
         "Train five Breakout seeds": partial(train, BREAKOUT, "dqn", seeds=range(5), steps=4000),
         "Train one Pong seed": partial(train, PONG, "dqn", seeds=[0], steps=400),
         "Transfer by least squares": partial(transfer, learner="least-squares"),
-        # The shortest comparison that starts a helper, which has the least to gain from one.
-        COMPARISON: partial(
-            ds.compare, pairs, BREAKOUT, steps=STEPS_EACH // 12 + 1, progress=False
-        ),
+        **{name: partial(compare, steps=work // 12 + 1) for name, work in COMPARISONS.items()},
     }
 
 
@@ -78,7 +77,7 @@ def measure(name: str, turns: int) -> dict[str, str]:
     return row
 
 
-def threads(turns: int = 15) -> pd.DataFrame:
+def threads(turns: int = 11) -> pd.DataFrame:
     """Time with all threads and with nothing set, over the time with one thread."""
-    each = dict.fromkeys(cases(), turns) | {COMPARISON: min(turns, 5)}  # it is the longest
+    each = dict.fromkeys(cases(), turns) | dict.fromkeys(COMPARISONS, min(turns, 3))  # the longest
     return pd.DataFrame({name: as_a_reader(measure, name, each[name]) for name in each}).T

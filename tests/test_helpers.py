@@ -129,6 +129,7 @@ def test_an_interrupt_stops_the_helpers():
 )
 def test_how_many_helpers_start(cores, steps, networks, spare, expected, monkeypatch):
     monkeypatch.setattr(helpers.processes, "available_cores", lambda: cores)
+    monkeypatch.setattr(helpers.processes, "idle_cores", lambda: cores)
     monkeypatch.setattr(helpers.devices, "free_memory", lambda: 10**11)
     monkeypatch.setattr(helpers.psutil, "cpu_count", lambda logical: cores // 2 or 1)
     monkeypatch.setattr(helpers, "AT_IMPORT", cores // 2 or 1)
@@ -139,3 +140,24 @@ def test_how_many_helpers_start(cores, steps, networks, spare, expected, monkeyp
     if cores == 64:
         monkeypatch.setattr(helpers, "AT_IMPORT", 1)
         assert helpers.worth_starting(steps, networks) == 0
+
+
+@pytest.mark.parametrize(
+    "used, steps, expected",
+    [
+        ([5, 10], 200_000, 1),
+        ([0, 100], 799_999, 0),
+        ([55, 50], 799_999, 0),
+        ([100, 100], 200_000, 0),
+        ([100, 100], 800_000, 1),
+        ([0, 0, 0, 100], 600_000, 2),
+        ([0, 100, 100, 100], 1_600_000, 2),
+    ],
+)
+def test_a_helper_without_an_idle_core_needs_more_work(used, steps, expected, monkeypatch):
+    monkeypatch.setattr(helpers.psutil, "cpu_percent", lambda interval, percpu: used)
+    monkeypatch.setattr(helpers.processes, "available_cores", lambda: len(used))
+    monkeypatch.setattr(helpers.devices, "free_memory", lambda: 10**11)
+    monkeypatch.setattr(helpers, "AT_IMPORT", 10**3)
+    monkeypatch.setattr(helpers, "has_spare_cores", lambda: True)
+    assert helpers.worth_starting(steps, networks=10) == expected

@@ -17,6 +17,7 @@ from ..support import devices, processes
 from ..support.threads import AT_IMPORT, has_spare_cores, one_thread
 
 STEPS_EACH = 200_000  # fewer would not repay the seconds that a helper takes to start
+STEPS_EACH_IF_BUSY = 800_000  # with no core of its own, it starts in this process's time
 MEMORY_EACH = 10**9  # bytes, which is twice what one usually takes
 MOST = 7
 Call = Callable[[], Any]
@@ -86,7 +87,10 @@ def worth_starting(steps: int, networks: int) -> int:
     is_limited = (psutil.cpu_count(logical=False) or 1) > AT_IMPORT
     cores = AT_IMPORT if is_limited else processes.available_cores()
     fitting = devices.free_memory() // MEMORY_EACH
-    return max(min(cores - 1, networks - 1, steps // STEPS_EACH, fitting, MOST), 0)
+    most = max(min(cores - 1, networks - 1, steps // STEPS_EACH, fitting, MOST), 0)
+    # A busy moment may soon pass, so it does not cost a long comparison its helpers.
+    anyway = steps // STEPS_EACH_IF_BUSY
+    return most if most <= anyway else min(most, max(anyway, processes.idle_cores() - 1))
 
 
 def _ask(process: ProcessPoolExecutor, call: Call, after: Future | None = None) -> Any:
