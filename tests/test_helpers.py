@@ -115,6 +115,16 @@ def test_an_interrupt_stops_the_helpers():
     assert not multiprocessing.active_children()
 
 
+def pretend(monkeypatch, cores, free, spare=True):
+    """Be a machine with ample memory, whose cores are halves of whole ones."""
+    monkeypatch.setattr(helpers.processes, "available_cores", lambda: cores)
+    monkeypatch.setattr(helpers.load, "free_cores", lambda: free)
+    monkeypatch.setattr(helpers.devices, "free_memory", lambda: 10**11)
+    monkeypatch.setattr(helpers.psutil, "cpu_count", lambda logical: cores // 2 or 1)
+    monkeypatch.setattr(helpers, "AT_IMPORT", cores // 2 or 1)
+    monkeypatch.setattr(helpers, "has_spare_cores", lambda: spare)
+
+
 @pytest.mark.parametrize(
     "cores, steps, networks, spare, expected",
     [
@@ -128,12 +138,7 @@ def test_an_interrupt_stops_the_helpers():
     ],
 )
 def test_how_many_helpers_start(cores, steps, networks, spare, expected, monkeypatch):
-    monkeypatch.setattr(helpers.processes, "available_cores", lambda: cores)
-    monkeypatch.setattr(helpers.processes, "idle_cores", lambda: cores)
-    monkeypatch.setattr(helpers.devices, "free_memory", lambda: 10**11)
-    monkeypatch.setattr(helpers.psutil, "cpu_count", lambda logical: cores // 2 or 1)
-    monkeypatch.setattr(helpers, "AT_IMPORT", cores // 2 or 1)
-    monkeypatch.setattr(helpers, "has_spare_cores", lambda: spare)
+    pretend(monkeypatch, cores, free=cores, spare=spare)
     assert helpers.worth_starting(steps, networks) == expected
     with mock.patch.object(helpers.devices, "free_memory", return_value=15 * 10**8):
         assert helpers.worth_starting(steps, networks) == min(expected, 1)
@@ -143,21 +148,16 @@ def test_how_many_helpers_start(cores, steps, networks, spare, expected, monkeyp
 
 
 @pytest.mark.parametrize(
-    "used, steps, expected",
+    "cores, free, steps, expected",
     [
-        ([5, 10], 200_000, 1),
-        ([0, 100], 799_999, 0),
-        ([55, 50], 799_999, 0),
-        ([100, 100], 200_000, 0),
-        ([100, 100], 800_000, 1),
-        ([0, 0, 0, 100], 600_000, 2),
-        ([0, 100, 100, 100], 1_600_000, 2),
+        (2, 2, 200_000, 1),
+        (2, 1, 799_999, 0),
+        (2, 0, 200_000, 0),
+        (2, 0, 800_000, 1),
+        (4, 3, 600_000, 2),
+        (4, 1, 1_600_000, 2),
     ],
 )
-def test_a_helper_without_an_idle_core_needs_more_work(used, steps, expected, monkeypatch):
-    monkeypatch.setattr(helpers.psutil, "cpu_percent", lambda interval, percpu: used)
-    monkeypatch.setattr(helpers.processes, "available_cores", lambda: len(used))
-    monkeypatch.setattr(helpers.devices, "free_memory", lambda: 10**11)
-    monkeypatch.setattr(helpers, "AT_IMPORT", 10**3)
-    monkeypatch.setattr(helpers, "has_spare_cores", lambda: True)
+def test_a_helper_without_a_free_core_needs_more_work(cores, free, steps, expected, monkeypatch):
+    pretend(monkeypatch, cores, free)
     assert helpers.worth_starting(steps, networks=10) == expected

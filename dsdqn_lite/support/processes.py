@@ -19,11 +19,6 @@ def available_cores() -> int:
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
 
 
-def idle_cores() -> int:
-    """Watch the machine for a fifth of a second, and count the cores that no program used."""
-    return round(sum(1 - percent / 100 for percent in psutil.cpu_percent(0.2, percpu=True)))
-
-
 def new_process() -> ProcessPoolExecutor:
     """Each process has an executor of its own, since one that dies breaks its whole executor."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_follow_parent)

@@ -42,6 +42,11 @@ def has_spare_cores() -> bool:
     return bool(_has_spare.get()) and multiprocessing.parent_process() is None
 
 
+def has_spare_threads() -> bool:
+    """PyTorch starts one for each whole core, so two halves of a core give it none to spare."""
+    return has_spare_cores() and AT_IMPORT > 1
+
+
 def most_threads() -> int:
     return AT_IMPORT if has_spare_cores() else torch.get_num_threads()
 

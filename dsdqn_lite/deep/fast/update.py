@@ -59,9 +59,10 @@ class FastUpdate(Update):
         """Return this update, or its network, as it runs best on the device."""
         if self.network.device.type == "cuda":  # a graph would freeze the Python in a user's part
             return CudaGraph(function) if self.is_written_out else function
-        if not threads.has_spare_cores() or threads.AT_IMPORT == 1:
+        if not threads.has_spare_threads():
             return function
-        return Paced(function, threads.AT_IMPORT, self.state() if function is self else [])
+        state = self.state() if function is self else []
+        return Paced(function, threads.AT_IMPORT, state, may_count=not self.is_written_out)
 
     def state(self) -> list[Tensor]:
         """Return the tensors that a step changes."""
@@ -97,7 +98,7 @@ class FastUpdate(Update):
         encoders = [cast(Layers, each.encoder) for each in (self.network, self.target)]
         for layer in (layer for encoder in encoders for layer in encoder.convolutions):
             patches.quicken(layer)
-        if threads.has_spare_cores():
+        if threads.has_spare_threads():
             self.rules = {kind: Steady(rule) for kind, rule in self.rules.items()}
             for each in (layer for encoder in encoders for layer in encoder.layers):
                 each.forward = Steady(each.forward)  # type: ignore[assignment, method-assign]
