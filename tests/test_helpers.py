@@ -118,7 +118,7 @@ def test_an_interrupt_stops_the_helpers():
 def pretend(monkeypatch, cores, free, spare=True):
     """Be a machine with ample memory, whose cores are halves of whole ones."""
     monkeypatch.setattr(helpers.processes, "available_cores", lambda: cores)
-    monkeypatch.setattr(helpers.load, "free_cores", lambda: free)
+    monkeypatch.setattr(helpers.usage, "free_cores", lambda: free)
     monkeypatch.setattr(helpers.devices, "free_memory", lambda: 10**11)
     monkeypatch.setattr(helpers.psutil, "cpu_count", lambda logical: cores // 2 or 1)
     monkeypatch.setattr(helpers, "AT_IMPORT", cores // 2 or 1)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from ..support import devices, load, processes
+from ..support import devices, processes, usage
 from ..support.threads import AT_IMPORT, has_spare_cores, one_thread
 
 STEPS_EACH = 200_000  # fewer would not repay the seconds that a helper takes to start
@@ -90,7 +90,7 @@ def worth_starting(steps: int, networks: int) -> int:
     most = max(min(cores - 1, networks - 1, steps // STEPS_EACH, fitting, MOST), 0)
     # A busy moment may soon pass, so it does not cost a long comparison its helpers.
     anyway = steps // STEPS_EACH_IF_BUSY
-    return most if most <= anyway else min(most, max(anyway, load.free_cores() - 1))
+    return most if most <= anyway else min(most, max(anyway, usage.free_cores() - 1))
 
 
 def _ask(process: ProcessPoolExecutor, call: Call, after: Future | None = None) -> Any:

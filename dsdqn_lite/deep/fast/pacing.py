@@ -13,8 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...support.load import Load
 from ...support.threads import torch_threads
+from ...support.usage import Load
 from .trials import undone
 
 STINT = 0.02  # seconds of calls that make one measurement

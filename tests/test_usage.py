@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dsdqn_lite.support import load
+from dsdqn_lite.support import usage
 
 
 @pytest.fixture
@@ -24,14 +24,14 @@ def spend(monkeypatch):
         process_time=lambda: clocks.ours,
         sleep=lambda seconds: spend(seconds, user=3),
     )
-    monkeypatch.setattr(load, "time", time)
-    monkeypatch.setattr(load.psutil, "cpu_times", lambda: clocks)
-    monkeypatch.setattr(load.psutil, "cpu_count", lambda: 4)
+    monkeypatch.setattr(usage, "time", time)
+    monkeypatch.setattr(usage.psutil, "cpu_times", lambda: clocks)
+    monkeypatch.setattr(usage.psutil, "cpu_count", lambda: 4)
     return spend
 
 
 def test_each_count_covers_other_programs_since_the_last(spend):
-    watch = load.Load()
+    watch = usage.Load()
     for use, expected in [
         ({"ours": 4}, 4),
         ({"ours": 1, "user": 1}, 3),
@@ -44,4 +44,4 @@ def test_each_count_covers_other_programs_since_the_last(spend):
 
 
 def test_a_single_count_watches_for_a_moment(spend):
-    assert load.free_cores() == 1
+    assert usage.free_cores() == 1
