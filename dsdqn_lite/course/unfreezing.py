@@ -1,8 +1,9 @@
-"""The experiment of unfreeze.toml. Chapter 14 prints its procedures, except `keep_or_shrink`."""
+"""Chapter 14's procedures, as it prints them, and the experiments of unfreeze.toml."""
 
 # mypy: disable-error-code="arg-type"
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import dsdqn_lite as ds
 from dsdqn_lite.agent import Agent
 from dsdqn_lite.tasks import Task
 
-GENTLY = {"learning_rate": 1e-4, "epsilon_start": 0.05, "warmup_epsilon": 0.05}
+GENTLY = {"epsilon_start": 0.05, "warmup_epsilon": 0.05}
 BINS = 20
 
 
@@ -39,24 +40,20 @@ def shrunk(agent: Agent, keep: float = 0.3) -> Agent:
     return agent.with_weights([keep * old + (1 - keep) * new for old, new in pairs])
 
 
+def revived(agent: Agent) -> Agent:
+    activity = agent.features(agent.observations).mean(axis=0)
+    dormant = np.flatnonzero(activity < 0.1 * activity.mean())
+    *lower, w, b, head = agent.weights
+    *_, new_w, new_b, _ = untrained(agent).weights
+    w[:, dormant], b[:, dormant], head[:, dormant] = new_w[:, dormant], new_b[:, dormant], 0
+    return agent.with_weights([*lower, w, b, head])
+
+
 def solve(agent: Agent, task: Task, steps: int) -> tuple[Agent, pd.DataFrame]:
     """Fit a linear probe by least squares. Return the agent with that head, and its episodes."""
     options = {"learner": "least-squares", "runs": 1, "seed": agent.seed, "progress": False}
     result = ds.transfer(agent, task, max_steps=steps, **options)
     return agent.with_weights([*agent.weights[:-1], result.weights[0]]), result.episodes
-
-
-def keep_or_shrink(agent: Agent, task: Task, steps: int) -> tuple[list[pd.DataFrame], bool]:
-    """Return the episodes of each of three stages, and whether the old features were kept."""
-    tenth = steps // 10
-    fitted, first = solve(agent, task, 2 * tenth)
-    _, second = solve(untrained(agent), task, tenth)
-    # Compare the two at the same age: over the second half of their first tenth.
-    old, new = (e["episode_return"][e["step"].between(tenth / 2, tenth)] for e in (first, second))
-    keep = old.mean() > 2 * new.mean()
-    start, settings = (fitted, GENTLY) if keep else (shrunk(agent), {})
-    (last,) = train([start], task, 7 * tenth, **settings)
-    return [first, second, last.history], keep
 
 
 def with_layer_norm(shape: tuple[int, ...]) -> nn.Module:
@@ -80,16 +77,28 @@ def vital_signs(agent: Agent, first: Agent, states: np.ndarray) -> dict[str, flo
 
 
 normed = ds.Algorithm("LayerNorm", encoder=with_layer_norm)
-STARTS = {"from scratch": untrained, "new head": new_head, "shrunk": shrunk}
+STARTS = {"from scratch": untrained, "new head": new_head, "shrunk": shrunk, "revived": revived}
 
 
-def on_new_task(agents: list[Agent], changes: dict, steps: int, arm: str) -> pd.DataFrame:
+def on_new_task(
+    agents: list[Agent], changes: dict, steps: int, arm: str, rates: dict, n_step: int = 5
+) -> pd.DataFrame:
     """Return each network's mean return in twentieths of the run, with what else was measured."""
-    tables = _curves(agents, ds.task(agents[0].task, **changes), steps, arm)
+    task = ds.task(agents[0].task, **changes)
+    tables = _curves(agents, task, steps, arm, learning_rate=rates.get(arm), n_step=n_step)
     return pd.concat(t.assign(seed=agent.seed) for agent, t in zip(agents, tables, strict=True))
 
 
-def _curves(agents: list[Agent], task: Task, steps: int, arm: str) -> Iterator[pd.DataFrame]:
+def trial(agents: list[Agent], changes: dict, steps: int, arm: str, rate: float) -> pd.DataFrame:
+    """Return each network's area at that learning rate, from runs that are not reported."""
+    others = [replace(agent, seed=agent.seed + 100) for agent in agents]
+    curves = on_new_task(others, changes, steps, arm, {arm: rate})
+    return curves.groupby("seed")["episode_return"].mean().reset_index(name="area")
+
+
+def _curves(
+    agents: list[Agent], task: Task, steps: int, arm: str, **settings: Any
+) -> Iterator[pd.DataFrame]:
     def joined(stages: list[pd.DataFrame], tenths: list[int]) -> pd.DataFrame:
         parts = [
             ds.measures.binned_returns(stage, steps * n // 10, BINS * n // 10)["episode_return"]
@@ -100,18 +109,15 @@ def _curves(agents: list[Agent], task: Task, steps: int, arm: str) -> Iterator[p
 
     if arm == "frozen":
         yield from (joined([solve(agent, task, steps)[1]], [10]) for agent in agents)
-    elif arm == "keep or shrink":
-        for stages, keep in (keep_or_shrink(agent, task, steps) for agent in agents):
-            yield joined(stages, [2, 1, 7]).assign(kept=float(keep))
     elif arm == "fitted head":
         fitted, firsts = zip(*(solve(agent, task, steps // 5) for agent in agents), strict=True)
-        lasts = train(list(fitted), task, steps * 4 // 5, **GENTLY)
+        lasts = train(list(fitted), task, steps * 4 // 5, **GENTLY, **settings)
         yield from (joined([a, b.history], [2, 8]) for a, b in zip(firsts, lasts, strict=True))
     else:
         starts = agents if arm == "fine-tuned" else [STARTS[arm](agent) for agent in agents]
         algorithm = normed if agents[0].algorithm == normed.name else "dqn"
         seen: list[list[Agent]] = []
-        lasts = train(starts, task, steps, algorithm=algorithm, watch=seen.append)
+        lasts = train(starts, task, steps, algorithm=algorithm, watch=seen.append, **settings)
         ends = np.arange(BINS + 1) * steps // BINS
         chosen = [next(then for then in seen if then[0].steps >= end) for end in ends]
         for i, last in enumerate(lasts):
