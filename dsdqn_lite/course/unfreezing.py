@@ -27,8 +27,9 @@ def train(agents: list[Agent], task: Task, steps: int, **settings: Any) -> list[
     )
 
 
-def untrained(agent: Agent) -> Agent:
-    return ds.train(agent.task, "dqn", seeds=[agent.seed + 1000], steps=0, progress=False)[0]
+def untrained(agent: Agent, draw: int = 1) -> Agent:
+    seed = agent.seed + 1000 * draw
+    return ds.train(agent.task, "dqn", seeds=[seed], steps=0, progress=False)[0]
 
 
 def new_head(agent: Agent) -> Agent:
@@ -41,12 +42,14 @@ def shrunk(agent: Agent, keep: float = 0.3) -> Agent:
 
 
 def revived(agent: Agent) -> Agent:
-    activity = agent.features(agent.observations).mean(axis=0)
-    dormant = np.flatnonzero(activity < 0.1 * activity.mean())
-    *lower, w, b, head = agent.weights
-    *_, new_w, new_b, _ = untrained(agent).weights
-    w[:, dormant], b[:, dormant], head[:, dormant] = new_w[:, dormant], new_b[:, dormant], 0
-    return agent.with_weights([*lower, w, b, head])
+    for draw in range(1, 21):  # many a random unit is dormant too, so keep drawing
+        activity = agent.features(agent.observations).mean(axis=0)
+        asleep = np.flatnonzero(activity < 0.1 * activity.mean())
+        *lower, w, b, head = agent.weights
+        *_, new_w, new_b, _ = untrained(agent, draw).weights
+        w[:, asleep], b[:, asleep], head[:, asleep] = new_w[:, asleep], new_b[:, asleep], 0
+        agent = agent.with_weights([*lower, w, b, head])
+    return agent
 
 
 def solve(agent: Agent, task: Task, steps: int) -> tuple[Agent, pd.DataFrame]:
