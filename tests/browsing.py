@@ -1,10 +1,12 @@
 """What the browser tests share."""
 
 from contextlib import contextmanager
+from threading import Thread
 
 import pytest
 from playwright.sync_api import expect
 
+from tools import serve
 from tools.chapters import ROOT
 
 AXE = ROOT / ".tools" / "node_modules" / "axe-core" / "axe.min.js"
@@ -23,6 +25,14 @@ def offline(browser, **options):
         page.on("request", lambda r: r.url.startswith("http") and problems.append(r.url))
         yield page
         assert problems == []
+
+
+@contextmanager
+def serving(site):
+    with serve.server(site, 0) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 def drag_finger(page, points):

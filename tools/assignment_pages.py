@@ -1,6 +1,5 @@
 """The Sphinx extension that shows the assignments, and only ever in their student edition."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -56,12 +55,8 @@ def read_student_edition(app: Sphinx, name: str, source: list[str]) -> None:
 
 
 def offer_student_edition(app: Sphinx, error: Exception | None) -> None:
-    """Sphinx copies each page's source, solution and all, for the download buttons."""
-    for path in Path(app.outdir, "_sources", "assignments").glob("*.ipynb"):
-        original = nbformat.read(Path(app.srcdir, "assignments", path.name), as_version=4)
-        nbformat.write(editions.skeleton(original), path)
-        arguments = json.dumps([path.name, path.read_text("utf-8")])  # see book.js
-        path.with_suffix(".ipynb.js").write_text(f"saveChapter(...{arguments});", "utf-8")
+    downloads = Path(app.outdir, "_sources", "assignments")
+    editions.offer(Path(app.srcdir, "assignments"), downloads, editions.skeleton)
 
 
 def setup(app: Sphinx) -> dict[str, Any]:

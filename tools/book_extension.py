@@ -1,7 +1,6 @@
 """The Sphinx extension that fits Jupyter Book to this book."""
 
 import html
-import json
 import os
 import re
 import subprocess
@@ -156,12 +155,8 @@ def read_published(app: Sphinx, name: str, source: list[str]) -> None:
 
 
 def offer_published(app: Sphinx, error: Exception | None) -> None:
-    """The download buttons would otherwise give the chapters as they are in the repository."""
-    for path in Path(app.outdir, "_sources", "notebooks").glob("*.ipynb"):
-        original = nbformat.read(Path(app.srcdir, "notebooks", path.name), as_version=4)
-        nbformat.write(editions.published(original), path)
-        arguments = json.dumps([path.name, path.read_text("utf-8")])  # see book.js
-        path.with_suffix(".ipynb.js").write_text(f"saveChapter(...{arguments});", "utf-8")
+    downloads = Path(app.outdir, "_sources", "notebooks")
+    editions.offer(Path(app.srcdir, "notebooks"), downloads, editions.published)
 
 
 def drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:

@@ -5,11 +5,15 @@ solutions. An assignment's are always withheld.
 """
 
 import copy
+import json
 import os
 import re
 import subprocess
+from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
+import nbformat
 from nbformat import NotebookNode, v4
 
 from .chapters import ROOT
@@ -121,6 +125,14 @@ def skeleton(assignment: NotebookNode) -> NotebookNode:
                 raise ValueError(f"A solution's markers are misspelt or unpaired:\n{cell.source}")
             cell.source = gapped
     return notebook
+
+
+def offer(source: Path, downloads: Path, edition: Callable[[NotebookNode], NotebookNode]) -> None:
+    """Sphinx copies each notebook whole for the download buttons. Put this edition in its place."""
+    for path in downloads.glob("*.ipynb"):
+        nbformat.write(edition(nbformat.read(source / path.name, as_version=4)), path)
+        arguments = json.dumps([path.name, path.read_text("utf-8")])  # see book.js
+        path.with_suffix(".ipynb.js").write_text(f"saveChapter(...{arguments});", "utf-8")
 
 
 def _source() -> str:

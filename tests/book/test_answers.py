@@ -3,8 +3,6 @@
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
-from threading import Thread
 
 import nbformat
 import pytest
@@ -13,8 +11,8 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 from dsdqn_lite.course import exercises
-from tests.browsing import offline, serious_violations
-from tools import answers, editions, serve
+from tests.browsing import offline, serious_violations, serving
+from tools import answers, editions
 from tools.chapters import CHAPTERS
 
 FIRST = "notebooks/01-gridworld.html"
@@ -29,14 +27,6 @@ def test_the_checks_need_nothing_but_numpy(tmp_path):
     shutil.copy(answers.HERE / "run.py", tmp_path)
     code = "import run, sys; print({'torch', 'scipy', 'pandas', 'dsdqn_lite'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).strip() == b"set()"
-
-
-@contextmanager
-def serving(site):
-    with serve.server(site, 0) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 @pytest.fixture(scope="module")

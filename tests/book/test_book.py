@@ -1,17 +1,14 @@
 """The built book, on disk and in Chromium with the network off."""
 
 import re
-from contextlib import contextmanager, nullcontext
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from contextlib import nullcontext
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
-from tests.browsing import PHONE, drag_finger, offline, serious_violations
+from tests.browsing import PHONE, drag_finger, offline, serious_violations, serving
 from tools.chapters import ASSIGNMENTS, CHAPTERS, ROOT
 
 pytestmark = pytest.mark.slow
@@ -110,20 +107,7 @@ def test_a_search_for_nothing_in_the_book_says_so(site, browser, words):
         expect(page.locator("#search-results")).to_have_text("No passage has any of those words.")
 
 
-@contextmanager
-def served(folder):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
-class Quiet(SimpleHTTPRequestHandler):
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.mark.parametrize("place", [lambda site: nullcontext(site.as_uri()), served])
+@pytest.mark.parametrize("place", [lambda site: nullcontext(site.as_uri()), serving])
 def test_a_chapter_downloads_from_disk_and_from_a_server(site, browser, place):
     with place(site) as root, browser.new_page() as page:
         page.goto(f"{root}/{TRANSFER}")
