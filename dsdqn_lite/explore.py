@@ -148,22 +148,26 @@ def play(agent: Player, task: tasks.TaskLike, *, seed: int = 0, steps: int = 300
     require_player(agent, task)
     rng = np.random.default_rng(seed)  # for ties
     with task.make(seed) if is_game else _drawing(task, seed) as env:
-        (state, _), frames, score = env.reset(seed=seed), [], 0.0
-        batch = Codec(env.observation_space).batch
-        for _ in range(steps):
+
+        def frame(state: Any) -> np.ndarray:
             picture = Image.fromarray(plots.frame_pixels(state) if is_game else _drawn(env, task))
             size = (200, 200) if is_game else (300, 300 * picture.height // picture.width or 1)
-            frames.append(np.array(picture.resize(size, Image.Resampling.NEAREST)))
+            return np.array(picture.resize(size, Image.Resampling.NEAREST))
+
+        (state, _), score = env.reset(seed=seed), 0.0
+        frames, batch = [frame(state)], Codec(env.observation_space).batch
+        for _ in range(steps):
             if (action := int(chosen_actions(agent, batch([state]), rng.random(1))[0])) < 0:
                 raise ValueError("This agent's Q-values are NaN or infinite: it has diverged.")
             state, reward, terminated, truncated, _ = env.step(action)
+            frames.append(frame(state))
             score += float(reward)
             if terminated or truncated:
                 break
     shown = f"{score:.0f}" if abs(score) >= 100 else f"{score:.3g}"
-    alt = f"{printed(agent.algorithm)} plays {task}, and scores {shown} in {len(frames)} steps."
+    alt = f"{printed(agent.algorithm)} plays {task}, and scores {shown} in {len(frames) - 1} steps."
     every = 1 if is_game or len(frames) < 60 else 3
-    return plots.animation(frames[::every], alt, fps=10 if every == 1 else 16)
+    return plots.animation([*frames[:-1:every], frames[-1]], alt, fps=10 if every == 1 else 16)
 
 
 def _drawing(task: tasks.Task, seed: int) -> gym.Env:
