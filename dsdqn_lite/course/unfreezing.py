@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from torch import nn
 
 import dsdqn_lite as ds
 from dsdqn_lite.agent import Agent
@@ -59,11 +58,6 @@ def solve(agent: Agent, task: Task, steps: int) -> tuple[Agent, pd.DataFrame]:
     return agent.with_weights([*agent.weights[:-1], result.weights[0]]), result.episodes
 
 
-def with_layer_norm(shape: tuple[int, ...]) -> nn.Module:
-    first = [nn.Linear(shape[0], 128), nn.LayerNorm(128), nn.ReLU()]
-    return nn.Sequential(*first, nn.LazyLinear(128), nn.LayerNorm(128), nn.ReLU())
-
-
 def vital_signs(agent: Agent, first: Agent, states: np.ndarray) -> dict[str, float]:
     """Measure a network on some states. `first` is the same network before it was unfrozen."""
     phi, q = agent.features(states), np.sort(agent.q_values(states), axis=1)
@@ -79,7 +73,6 @@ def vital_signs(agent: Agent, first: Agent, states: np.ndarray) -> dict[str, flo
     }
 
 
-normed = ds.Algorithm("LayerNorm", encoder=with_layer_norm)
 STARTS = {"from scratch": untrained, "new head": new_head, "shrunk": shrunk, "revived": revived}
 
 
@@ -118,9 +111,8 @@ def _curves(
         yield from (joined([a, b.history], [2, 8]) for a, b in zip(firsts, lasts, strict=True))
     else:
         starts = agents if arm == "fine-tuned" else [STARTS[arm](agent) for agent in agents]
-        algorithm = normed if agents[0].algorithm == normed.name else "dqn"
         seen: list[list[Agent]] = []
-        lasts = train(starts, task, steps, algorithm=algorithm, watch=seen.append, **settings)
+        lasts = train(starts, task, steps, watch=seen.append, **settings)
         ends = np.arange(BINS + 1) * steps // BINS
         chosen = [next(then for then in seen if then[0].steps >= end) for end in ends]
         for i, last in enumerate(lasts):
