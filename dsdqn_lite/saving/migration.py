@@ -16,7 +16,10 @@ KEPT: dict[int, dict[str, dict[str, Any]]] = {
         "transfer": {"baselines_once": True},
     },
     2: {
-        "train": {"settings": {"frames_first": False, "brightest": 0}},
+        "train": {
+            "settings": {"frames_first": False, "brightest": 0},
+            "recipes": {"ds-dqn on MountainCar-v0": {"lambda_max": 0.3}},
+        },
         "transfer": {"settings": {"epsilon_steps": 5000}},
     },
 }
@@ -77,7 +80,7 @@ def upgrade_study(folder: Path, saved: dict[str, Any]) -> dict[str, Any]:
         is_first = saved["format"] == 1 or f"{section}/{name}" in saved.get("old_groups", ())
         first, second = KEPT[1].get(section, {}) if is_first else {}, KEPT[2].get(section, {})
         settings = first.get("settings", {}) | second.get("settings", {})
-        kept[f"{section}/{name}"] = first | {"settings": settings} if settings else {}
+        kept[f"{section}/{name}"] = second | first | {"settings": settings} if settings else {}
 
     for key, spec in specs.items():
         tied = [key, *filter(None, [spec.get("networks")]), *spec.get("tuners", [])]

@@ -41,10 +41,11 @@ def read(source: Path | dict[str, Any], kept: dict[str, Any] | None = None) -> l
             with validate.naming(f"[{section}.{name}]"):
                 if section == "transfer" and "tuned_by" in given:
                     given = _inherited(given, groups["transfer"])
-                given = _with_defaults(given, (kept or {}).get(f"{section}/{name}", {}))
+                old = dict((kept or {}).get(f"{section}/{name}", {}))
+                recipes, given = old.pop("recipes", {}), _with_defaults(given, old)
                 group = groups[section][name] = validate.model(KINDS[section], given, "key")
                 jobs += validate.several(
-                    "A group's jobs", _jobs(name, group, jobs, groups["method"])
+                    "A group's jobs", _jobs(name, group, jobs, groups["method"], recipes)
                 )
         if not jobs:
             raise ValueError(
@@ -66,9 +67,9 @@ def _load(source: Path | dict[str, Any]) -> list[tuple[str, str, dict[str, Any]]
     return [(kind, name, keys) for kind in KINDS for name, keys in study.get(kind, {}).items()]
 
 
-def _jobs(name: str, group: Any, earlier: list[Any], methods: dict[str, Any]) -> Any:
+def _jobs(name: str, group: Any, earlier: list[Any], methods: dict, recipes: dict) -> Any:
     if isinstance(group, TrainGroup | MethodGroup):
-        return group.jobs(name) if isinstance(group, TrainGroup) else ()
+        return group.jobs(name, recipes) if isinstance(group, TrainGroup) else ()
     training = [job for job in earlier if isinstance(job, TrainJob)]
     sources = _sources(group.networks, training) if group.networks else []
     if isinstance(group, ExperimentGroup):
@@ -95,7 +96,7 @@ def _sources(networks: str, training: list[TrainJob]) -> list[TrainJob]:
     group = validate.model(TrainGroup, groups[name], "key")
     jobs = [
         replace(job, seeds=seeds, is_shipped=True)
-        for job in group.jobs(name)
+        for job in group.jobs(name, {})
         if (seeds := [seed for seed in job.seeds if seed in group.export_seeds])
     ]
     if not jobs:

@@ -48,7 +48,8 @@ class TrainGroup:
     snapshot_seeds: Annotated[tuple[int, ...], by(validate.wholes, low=0)] = ()
     covariance_units: Count = 0
 
-    def jobs(self, name: str) -> Iterator["TrainJob"]:
+    def jobs(self, name: str, old_recipes: dict[str, Any]) -> Iterator["TrainJob"]:
+        """`old_recipes` has the values that the group began with, where a recipe has changed."""
         jobs.among("export_seeds", self.export_seeds, self.seeds)
         jobs.among("snapshot_seeds", self.snapshot_seeds, self.seeds)
         if self.export_seeds and self.grid:
@@ -65,7 +66,8 @@ class TrainGroup:
         for (folder, task), algorithm, point in itertools.product(
             self.folders(), algorithms, points
         ):
-            settings = recipes.for_training(task, algorithm, self.steps, self.settings | point)
+            given = old_recipes.get(f"{algorithm.base} on {task.name}", {}) | self.settings | point
+            settings = recipes.for_training(task, algorithm, self.steps, given)
             idle &= recipes.ignored(self.settings | point, algorithm, settings)
             if (folder, algorithm.name, settings) in seen:  # DQN is trained once, whatever λ is
                 continue

@@ -97,3 +97,13 @@ def test_a_result_that_was_stale_already_is_made_again(study, capsys):
     shutil.copy(*sorted(study.glob("transfer/tuned/*/dqn/*/result.json")))
     ds.study(calls.STUDY, out=study)
     assert "Redoing transfer/tuned/gymnasium-CartPole-v1/dqn/seed-1" in capsys.readouterr().out
+
+
+def test_a_study_keeps_the_weight_that_its_recipe_had(tmp_path, capsys):
+    out = shutil.copytree(SAVED / "car", tmp_path / "car")
+    for _ in range(2):  # as format 2, and then as migrated
+        ds.study(out / "car.toml", out=out)
+        assert "2 jobs, 2 finished" in capsys.readouterr().out
+    (new,) = ds.train("MountainCar-v0", "ds-dqn", seeds=[0], steps=0)
+    old = ds.load(out / "train" / "car" / "ds-dqn" / "part-0" / "seed-0.npz")
+    assert old.settings.lambda_max == 0.3 != new.settings.lambda_max
