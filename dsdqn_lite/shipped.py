@@ -1,7 +1,5 @@
 """The agents and tables that come with the module. `dsdqn-lite study --export` writes them."""
 
-import warnings
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -13,22 +11,15 @@ from .saving.files import DATA
 from .support import validate
 
 
-def pretrained(task: tasks.TaskLike, algorithm: str, seed: int | None = None) -> Agent:
-    """Return a trained agent: by default, the first that learned. Nothing is downloaded."""
+def pretrained(task: tasks.TaskLike, algorithm: str, seed: int = 0) -> Agent:
+    """Return a trained agent. Nothing is downloaded."""
     task, algorithm = str(tasks.task(task)), validate.choice("algorithm", algorithm, BUILT_IN)
-    learned = _learned().get((task, algorithm), pd.Series([False]))
-    seed = validate.whole("seed", learned.idxmax() if seed is None else seed, low=0)
+    seed = validate.whole("seed", seed, low=0)
     path = agent_path(DATA, task, algorithm, seed)
     if not path.exists():
         names = ", ".join(sorted(other.stem for other in path.parent.glob("*.npz")))
         raise ValueError(
             f"No {algorithm} agent with seed {seed} ships for {task}. These do: {names}."
-        )
-    if not learned[seed]:
-        warnings.warn(
-            f"The {algorithm} agent with seed {seed} never learned {task}, and plays no better "
-            f"than at random. The one with seed {learned.idxmax()} did.",
-            stacklevel=2,
         )
     return load(path)
 
@@ -39,12 +30,6 @@ def all_pretrained(task: tasks.TaskLike, algorithm: str) -> list[Agent]:
     while agent_path(DATA, agents[0].task, algorithm, len(agents)).exists():
         agents.append(pretrained(task, algorithm, len(agents)))
     return agents
-
-
-@cache
-def _learned() -> pd.Series:
-    networks = pd.concat(map(results, ("recipes-networks", "decor-networks")))
-    return networks.set_index(["task", "algorithm", "seed"])["learned"].sort_index()
 
 
 def results(name: str) -> pd.DataFrame:

@@ -15,7 +15,6 @@ from dsdqn_lite.support import validate
 
 ALGORITHMS = ("dqn", "ds-dqn")
 STUDIES = [path.name.removesuffix("-jobs.csv.gz") for path in sorted(DATA.glob("tables/*-jobs.*"))]
-EXIT_TOO = ("advice", "fresh", "fresh-more")  # some of their groups run to the exit
 GREEDY_BARS = {"MountainCar-v0": -120, "LunarLander-v3": 200}
 GAME_BARS = {"MinAtar/Breakout-v1": 8, "MinAtar/SpaceInvaders-v1": 30, "MinAtar/Asterix-v1": 12}
 
@@ -23,6 +22,13 @@ GAME_BARS = {"MinAtar/Breakout-v1": 8, "MinAtar/SpaceInvaders-v1": 30, "MinAtar/
 def networks(task, algorithm):
     table = pd.concat([ds.results("recipes-networks"), ds.results("decor-networks")])
     return table[(table["task"] == task) & (table["algorithm"] == algorithm)].set_index("seed")
+
+
+def learners(group, algorithm):
+    """Count the seeds, of twenty, that learned MountainCar."""
+    fresh = ds.results("mountaincar-networks").query("group == @group and algorithm == @algorithm")
+    assert len(fresh) == 20
+    return (fresh["greedy_return"] > GREEDY_BARS["MountainCar-v0"]).sum()
 
 
 def declared(*studies):
@@ -46,8 +52,15 @@ def test_a_recipe_has_the_least_correlated_lambda_that_keeps_nine_tenths_of_the_
     late = curves[curves["step"] > 0.8 * curves["step"].max()]
     gain = late.groupby("lambda_max")["episode_return"].mean() - swept["random_return"].iloc[0]
     correlation = swept.groupby("lambda_max")["state_correlation"].mean()
-    chosen = correlation[gain >= 0.9 * gain[0]].idxmin()
-    assert chosen == ds.pretrained(task, "ds-dqn", 1).settings.lambda_max < gain.index.max()
+    passing = correlation[gain >= 0.9 * gain[0]]
+    assert passing.idxmin() < gain.index.max()
+    if task == "MountainCar-v0":  # its first choice fails the test on twenty seeds
+        (stronger,) = {
+            j.settings.lambda_max for j in declared("mountaincar") if j.group == "stronger"
+        }
+        assert passing.idxmin() == stronger and learners("stronger", "ds-dqn") < 19
+        passing = passing.drop(stronger)
+    assert passing.idxmin() == ds.pretrained(task, "ds-dqn").settings.lambda_max
 
 
 @pytest.mark.parametrize("algorithm", ["dqn-decor", "qr-dqn-decor"])
@@ -93,7 +106,6 @@ def test_a_shipped_agent_plays_as_its_table_says(task, algorithm):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("task", GREEDY_BARS | GAME_BARS)
-@pytest.mark.filterwarnings("ignore:.*seed 0 never learned MountainCar")
 def test_every_network_opens_and_is_as_correlated_as_its_table_says(task, algorithm):
     agents = {name: [ds.pretrained(task, name, seed) for seed in range(5)] for name in ALGORITHMS}
     # The table was measured on each network's first hundred states; these are others.
@@ -119,7 +131,7 @@ def test_runs_to_the_exit_have_the_agreed_targets_and_caps():
     caps = ds.results("published-dsdqn-transfer").groupby("task")["episode_cap"].first()
     levels = ds.results("recipes-networks").groupby("task")[["random_return", "exploring_return"]]
     targets = levels.median() @ [0.4, 0.6]
-    jobs = declared("exits") + [j for j in declared(*EXIT_TOO) if "exit" in j.group]
+    jobs = declared("exits")
     assert {job.task.name for job in jobs} == set(targets.index)
     for job in jobs:
         (cap,) = (cap for task, cap in caps.items() if task in job.task.name)
@@ -132,30 +144,19 @@ def test_each_arm_runs_to_the_exit_at_the_step_that_was_tuned_for_it():
     games = runs["task"].str.partition(" ")[0]
     tuned = runs.groupby([games, "algorithm"])["relative_step"].unique()
     jobs = [job for job in declared("exits") if job.method_name == "plain"]
-    trained = [job for job in jobs if job.encoder != "raw"]
-    assert len(trained) == 50
-    for job in trained:
+    assert len(jobs) == 55
+    for job in jobs:
         assert job.relative_steps == list(tuned[job.task.name, job.encoder])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("arm", [*ALGORITHMS, "advice"])
-def test_fresh_runs_exit_when_the_shipped_ones_did(arm):
-    game, advised = "MinAtar/Breakout-v1", arm == "advice"
-    runs = ds.results("advice-runs" if advised else "exits-runs")
-    name = "dqn" if advised else arm
-    runs = runs[runs["group"] == ("breakout-exit" if advised else "breakout")]
-    runs = runs.query("algorithm == @name and seed == 3")
-    agent = ds.pretrained(game, name, 3)
-    fresh = ds.transfer(
-        ds.features.centred(agent) if advised else agent,
-        game,
-        step_size=runs["step_size"].iloc[0],
-        normalise=advised,
-        target_return=4.37,
-        max_episodes=10_000,
-        seed=77,
-    )
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_fresh_runs_exit_when_the_shipped_ones_did(algorithm):
+    game = "MinAtar/Breakout-v1"
+    runs = ds.results("exits-runs").query("group == 'breakout' and seed == 3")
+    runs = runs[runs["algorithm"] == algorithm]
+    options = {"step_size": runs["step_size"].iloc[0], "target_return": 4.37, "seed": 77}
+    fresh = ds.transfer(ds.pretrained(game, algorithm, 3), game, max_episodes=10_000, **options)
     assert set(fresh.runs["outcome"]) == {"reached"}
     gap, _, high = ds.measures.difference_interval(fresh.runs["episodes"], runs["episodes"])
     assert abs(gap) < 2 * (high - gap) < 0.5 * runs["episodes"].mean()
@@ -164,7 +165,8 @@ def test_fresh_runs_exit_when_the_shipped_ones_did(arm):
 def test_the_old_head_gets_less_than_halfway_on_each_new_task():
     original = networks("MinAtar/Asterix-v1", "dqn").assign(group="swapped-controls")
     afresh = pd.concat([original, ds.results("controls-networks")]).groupby("group")
-    levels = ds.results("controls-runs").groupby("group")[["random_return", "old_head_return"]]
+    runs = pd.concat(map(ds.results, ("fresh-runs", "fresh-more-runs"))).query("algorithm == 'dqn'")
+    levels = runs.groupby("group")[["random_return", "old_head_return"]]
     assert len(afresh) == 3
     for task, source in afresh["greedy_return"].median().items():
         random, old_head = levels.mean().loc[task]
@@ -172,47 +174,33 @@ def test_the_old_head_gets_less_than_halfway_on_each_new_task():
 
 
 @pytest.mark.parametrize("algorithm", ["dqn", "dqn-decor"])
-def test_pong_beats_random_play_and_ships_a_covariance_matrix(algorithm):
-    network, curve, entries = (
+def test_pong_beats_random_play(algorithm):
+    network, curve = (
         ds.results(f"pong-{name}").query(f"algorithm == '{algorithm}'")
-        for name in ("networks", "training", "covariances")
+        for name in ("networks", "training")
     )
     assert network["learned"].item()
     late = curve.loc[curve["step"] > 0.75 * curve["step"].max(), "episode_return"].dropna()
     assert ds.measures.mean_interval(late).low > network["random_return"].item()
-    matrix = entries.pivot(index="row", columns="column", values="covariance").to_numpy()
-    assert matrix.shape == (50, 50)
-    np.testing.assert_allclose(matrix, matrix.T)
-    assert np.all(np.diff(matrix.diagonal()) <= 0)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_mountain_cars_recipe_learns_on_19_of_20_fresh_seeds(algorithm):
-    fresh = ds.results("mountaincar-networks").query("algorithm == @algorithm")
-    assert len(fresh) == 20 and (fresh["greedy_return"] > GREEDY_BARS["MountainCar-v0"]).sum() >= 19
+    assert learners("mountaincar", algorithm) >= 19
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_an_agent_that_never_learned_warns_and_is_not_the_default(algorithm):
-    with pytest.warns(UserWarning, match="never learned.* seed 1 did"):
-        dud = ds.pretrained("MountainCar-v0", algorithm, 0)
-    agents = (dud, ds.pretrained("MountainCar-v0", algorithm))
-    bad, good = (ds.evaluate(agent, "MountainCar-v0", episodes=10).mean() for agent in agents)
-    assert bad == -200 and good > -150
+def test_every_agent_that_ships_has_learned():
+    assert all(ds.results(f"{study}-networks")["learned"].all() for study in ("recipes", "decor"))
 
 
-def test_the_manual_counts_the_arms_whose_step_was_chosen_by_area_alone():
-    differing = {}
-    for study in ("transfer", "sweep", "controls", "decor", "decor-retune", "decor-fresh"):
-        runs = ds.results(f"{study}-runs")
-        keys = [k for k in ("algorithm", "method", "lambda_max", "clusters", "pairs") if k in runs]
-        groups = runs["group"].str.removesuffix("-tuning")
-        for _, arm in runs.groupby([groups, *keys], dropna=False):
-            tuning = arm[arm["group"].str.endswith("-tuning")]
-            used = set(arm.drop(tuning.index)["relative_step"])
-            if len(tuning) and used != {best_step(tuning)}:
-                differing[study] = differing.get(study, 0) + 1
-    assert differing == {"transfer": 3, "sweep": 2, "controls": 5}
+@pytest.mark.parametrize("study", STUDIES)
+def test_each_tuned_arm_has_the_step_that_the_rule_gives(study):
+    shipped = ds.open_study(study)
+    for group in {job.group for job in declared(study) if getattr(job, "tuners", ())}:
+        result = shipped.compare(group)
+        for arm, runs in result.runs.groupby("arm"):
+            tuning = result.tuning[result.tuning["arm"] == arm]
+            assert set(runs["relative_step"]) == {best_step(tuning)}
 
 
 def test_what_is_not_shipped_is_named():

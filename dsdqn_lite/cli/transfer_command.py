@@ -25,7 +25,7 @@ def declare(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("agent", help="a saved agent's file, an algorithm for the shipped one, or raw")
     add("task", help=options.TASK)
-    add("--agent-seed", help="which of the shipped agents (default: the first that learned)")
+    add("--agent-seed", help="which of the shipped agents (default: 0)")
     add("--algorithm", help="such as ideas:mine, for a saved agent with your own encoder")
     sizes = command.add_mutually_exclusive_group()
     sizes.add_argument("--step-size", nargs="+", help="one or more values of α")
@@ -79,7 +79,7 @@ def _encoder(args: argparse.Namespace, task: Task) -> Agent | features.Features:
         return features.raw(task)
     if is_file:
         return load(args.agent, algorithm=args.algorithm)
-    return pretrained(args.task, args.agent, args.agent_seed)
+    return pretrained(args.task, args.agent, args.agent_seed or 0)
 
 
 def _with_returns(result: Transfer) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-import warnings
 from unittest import mock
 
 import pandas as pd
@@ -82,15 +81,6 @@ def test_transfer_can_centre_the_features_or_keep_the_old_head(tmp_path, capsys)
     )
     assert main([*command, "--old-head", "--fine-tune"]) == 1
     assert "only one of" in capsys.readouterr().err
-
-
-def test_a_shipped_dud_is_named_and_is_not_the_default(capsys):
-    command = "transfer dqn MountainCar-v0 --step-size 0 --max-episodes 1 --runs 1 --old-head"
-    with warnings.catch_warnings(action="default"):
-        assert main([*command.split(), "--agent-seed", "0"]) == 0
-    assert "Caution: The dqn agent with seed 0 never learned" in capsys.readouterr().err
-    assert main(command.split()) == 0
-    assert capsys.readouterr().err == ""
 
 
 def test_transfer_takes_the_raw_state_and_relative_steps_and_prints_returns(tmp_path, capsys):

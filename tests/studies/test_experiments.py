@@ -98,7 +98,7 @@ def definitions(source):
         (
             "14",
             "unfreezing",
-            "GENTLY train untrained new_head shrunk solve with_layer_norm vital_signs",
+            "GENTLY train untrained new_head shrunk revived solve vital_signs",
         ),
     ],
 )
@@ -122,15 +122,26 @@ def test_an_arm_in_the_rooms_repeats_its_shipped_row():
     assert fresh["solved"].mean() == pytest.approx(shipped["solved"].mean(), abs=0.01)
 
 
-@pytest.mark.parametrize("arm", ["frozen", "shrunk", "fitted head", "keep or shrink"])
+@pytest.mark.parametrize("arm", ["frozen", "shrunk", "fitted head", "revived"])
 def test_every_procedure_spends_the_same_steps(arm, monkeypatch):
     (agent,) = ds.train("Rooms-v0", "dqn", seeds=[0], steps=0)
     world, played = type(auxiliaries.world), []
     step = world.step
     monkeypatch.setattr(world, "step", lambda *given: played.append(1) or step(*given))
-    table = unfreezing.on_new_task([agent], {"goal": 11, "max_episode_steps": 10}, 1600, arm)
+    changes = {"goal": 11, "max_episode_steps": 10}
+    table = unfreezing.on_new_task([agent], changes, 1600, arm, {arm: 1e-3})
     assert 1600 <= len(played) < 1620  # a linear run ends its last episode, without learning
     assert table.dropna()["step"].tolist() == [*range(80, 1601, 80)]
+
+
+def test_reviving_wakes_the_dormant_units_and_leaves_the_others_and_the_values():
+    agent = ds.pretrained("LunarLander-v3", "dqn")
+    woken, states = unfreezing.revived(agent), agent.observations
+    before, after = (unfreezing.vital_signs(x, agent, states) for x in (agent, woken))
+    assert before["dormant"] > 0.4 and after["dormant"] < 0.05
+    assert after["value"] == pytest.approx(before["value"], rel=0.02)
+    loudest = agent.features(states).mean(axis=0).argsort()[-20:]
+    np.testing.assert_allclose(*(x.features(states)[:, loudest] for x in (agent, woken)), atol=1e-5)
 
 
 def test_the_estimate_gives_no_time_for_experiments_alone(tmp_path, capsys):
