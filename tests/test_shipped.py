@@ -195,12 +195,21 @@ def test_every_agent_that_ships_has_learned():
 
 @pytest.mark.parametrize("study", STUDIES)
 def test_each_tuned_arm_has_the_step_that_the_rule_gives(study):
-    shipped = ds.open_study(study)
+    shipped, differing = ds.open_study(study), 0
     for group in {job.group for job in declared(study) if getattr(job, "tuners", ())}:
         result = shipped.compare(group)
         for arm, runs in result.runs.groupby("arm"):
             tuning = result.tuning[result.tuning["arm"] == arm]
-            assert set(runs["relative_step"]) == {best_step(tuning)}
+            differing += set(runs["relative_step"]) != {best_step(tuning)}
+    assert differing == (2 if study == "sweep" else 0)  # the manual names those two
+
+
+def test_each_arm_of_the_unfreezing_study_has_the_rate_that_did_best_in_its_tuning():
+    areas = ds.results("unfreeze-measurements").pivot_table("area", ["group", "arm"], "rate")
+    rates = {j.group: j.spec["arguments"] for j in declared("unfreeze") if "arguments" in j.spec}
+    assert len(areas) == 24
+    for (group, arm), rate in areas.idxmax(axis=1).items():
+        assert rates[group.removesuffix("-tuning")]["rates"][arm] == rate
 
 
 def test_what_is_not_shipped_is_named():
