@@ -145,8 +145,13 @@ def test_each_arm_runs_to_the_exit_at_the_step_that_was_tuned_for_it():
     tuned = runs.groupby([games, "algorithm"])["relative_step"].unique()
     jobs = [job for job in declared("exits") if job.method_name == "plain"]
     assert len(jobs) == 55
-    for job in jobs:
-        assert job.relative_steps == list(tuned[job.task.name, job.encoder])
+    differing = {
+        (j.group, j.arm) for j in jobs if j.relative_steps != list(tuned[j.task.name, j.encoder])
+    }
+    assert differing == {
+        ("lunarlander", "dqn"),
+        ("lunarlander", "ds-dqn"),
+    }  # the manual names those two
 
 
 @pytest.mark.slow
