@@ -197,8 +197,8 @@ def test_a_shipped_study_gives_the_areas_in_its_tables():
     assert result.table["networks"].tolist()[-1] == (runs["algorithm"] == "raw").sum()
     assert len(result.plot_tuning().get_legend().get_texts()) == 4
 
-    controls = ds.open_study("controls").compare("hover", "hover-deep").table
-    assert {"dqn", "ds-dqn, centred", "untrained, from-scratch"} < set(controls.index)
+    joined = ds.open_study("fresh-more").compare("hover", "hover-untrained").table
+    assert {"dqn", "ds-dqn, solved", "untrained, solved"} < set(joined.index)
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,7 @@ def test_an_arm_in_the_rooms_repeats_its_shipped_row():
 
 @pytest.mark.parametrize("arm", ["frozen", "shrunk", "fitted head", "revived"])
 def test_every_procedure_spends_the_same_steps(arm, monkeypatch):
-    (agent,) = ds.train("Rooms-v0", "dqn", seeds=[0], steps=0)
+    (agent,) = ds.train("Rooms-v0", "dqn", seeds=[0], steps=64)
     world, played = type(auxiliaries.world), []
     step = world.step
     monkeypatch.setattr(world, "step", lambda *given: played.append(1) or step(*given))
