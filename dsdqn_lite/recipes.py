@@ -19,30 +19,34 @@ LARGE_IMAGE_CONV = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # Mnih et al. (2015)
 SHORTENED = ("warmup_steps", "target_every", "replay_capacity")  # in a short run
 
 
-def recipe(section: str, task: Task) -> dict[str, Any]:
-    """Return the tuned settings of a task, on top of those of its family, such as MinAtar."""
-    tasks, family = RECIPES.get(section, {}), task.name.partition("/")[0]
-    return tasks.get("any", {}) | tasks.get(family, {}) | tasks.get(task.name, {})
+def recipe(section: str, task: Task, name: str = "usual") -> dict[str, Any]:
+    """Return the settings of a task's family, such as MinAtar, then its own, and then `name`'s."""
+    tables, family = RECIPES.get(section, {}), task.name.partition("/")[0]
+    layers = ("any", family, task.name, f"{family}:{name}")
+    return {key: value for layer in layers for key, value in tables.get(layer, {}).items()}
 
 
-def usual(task: Task, algorithm: Algorithm, steps: int, codec: Codec) -> dict[str, Any]:
+def usual(task: Task, algorithm: Algorithm, steps: int, codec: Codec, name: str = "usual") -> dict:
     values = dict(vars(Settings()))
     if codec.is_large_image:
         values |= {"conv": LARGE_IMAGE_CONV, "hidden": (512,), "batch_size": 32}
     elif codec.image:
         values |= {"conv": SMALL_IMAGE_CONV, "hidden": (128,), "batch_size": 32}
-    values |= recipe("train", task) | recipe(algorithm.base, task)
+    values |= recipe("train", task, name) | recipe(algorithm.base, task, name)
     # A short run must still start learning early and see many targets.
     most = (steps // 10, max(steps // 100, 32), max(steps, 100_000))
-    return values | {name: min(values[name], n) for name, n in zip(SHORTENED, most, strict=True)}
+    return values | {key: min(values[key], n) for key, n in zip(SHORTENED, most, strict=True)}
 
 
 def for_training(task: Task, algorithm: Algorithm, steps: int, given: dict[str, Any]) -> Settings:
-    reading = {name: given[name] for name in READING if name in given}
+    first = {name: given[name] for name in (*READING, "recipe") if name in given}
     with task.make() as env:
-        reading, space = images.usual_reading(env, reading), env.observation_space
-    codec = Codec(space, **validate.model(Settings, reading).reading)
-    settings = validate.model(Settings, usual(task, algorithm, steps, codec) | reading | given)
+        first, space = images.usual_reading(env, first), env.observation_space
+    asked = validate.model(Settings, first)
+    if asked.recipe != "usual" and recipe("train", task, asked.recipe) == recipe("train", task):
+        raise ValueError(f"{task.name} has no {asked.recipe} recipe. Leave recipe out.")
+    values = usual(task, algorithm, steps, Codec(space, **asked.reading), asked.recipe)
+    settings = validate.model(Settings, values | first | given)
     if algorithm.kind.quantiles:
         validate.whole("quantiles", settings.quantiles)
 

@@ -41,6 +41,9 @@ def _learner(name: str, value: Any) -> Any:
 class Settings:
     """What `ds.train` can be told. Steps are one seed's environment steps."""
 
+    recipe: Annotated[str, by(validate.choice, options=("usual", "laptop"))] = setting(
+        "usual", 'Where the other settings come from. Atari also has "laptop", a small network.'
+    )
     gamma: Fraction = setting(0.99, "Discount γ.")
     n_step: Annotated[int, by(whole, high=1000)] = setting(
         1, "Rewards that a target sums before it turns to the target network."
