@@ -119,6 +119,32 @@ def test_the_recipe_is_the_papers_in_steps_of_four_frames():
     assert (s.gamma, s.epsilon_end, s.kappa, s.lambda_max) == (0.99, 0.02, 1, 25)
 
 
+def test_the_laptop_recipe_goes_over_the_papers_and_under_the_callers_settings(tmp_path):
+    (agent,) = ds.train(PONG, "dqn", seeds=[0], steps=0, recipe="Laptop", n_step=3)
+    # 84 pixels make 16 patches of 5, and those make 3.
+    layers = [(5 * 5 * 4, 32), (5 * 5 * 32, 64), (3 * 3 * 64, 256)]
+    assert [w.shape for w in agent.weights[:-1:2]] == layers
+    agent.save(tmp_path / "agent.npz")
+    s = ds.load(tmp_path / "agent.npz").settings
+    assert (s.recipe, s.n_step, s.envs, s.clip_rewards) == ("laptop", 3, 8, True)
+
+
+@pytest.mark.parametrize(
+    "task, recipe, cause",
+    [("CartPole-v1", "laptop", "CartPole-v1 has no laptop recipe"), (PONG, "labtop", "'laptop'")],
+)
+def test_a_recipe_that_the_task_lacks_is_refused(task, recipe, cause):
+    with pytest.raises(ValueError, match=cause):
+        ds.train(task, "dqn", seeds=[0], steps=0, recipe=recipe)
+
+
+def test_a_run_does_not_resume_under_the_other_recipe(tmp_path):
+    options = {"seeds": [0], "steps": 0, "out": tmp_path}
+    ds.train(PONG, "dqn", recipe="laptop", **options)
+    with pytest.raises(ValueError, match="recipe was 'laptop' and is now 'usual'"):
+        ds.train(PONG, "dqn", **options)
+
+
 @pytest.mark.parametrize("side, encoder_gain", [(84, 6**0.5), (10, 1)])
 def test_only_an_encoder_of_large_images_starts_at_hes_scale(side, encoder_gain):
     task = ds.task(Cue, space=spaces.Box(0, 255, (side, side, 4), np.uint8))
