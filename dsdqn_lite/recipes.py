@@ -22,7 +22,7 @@ SHORTENED = ("warmup_steps", "target_every", "replay_capacity")  # in a short ru
 def recipe(section: str, task: Task, name: str = "usual") -> dict[str, Any]:
     """Return the settings of a task's family, such as MinAtar, then its own, and then `name`'s."""
     tables, family = RECIPES.get(section, {}), task.name.partition("/")[0]
-    layers = ("any", family, task.name, f"{family}:{name}")
+    layers = ("any", family, task.name, f"{task.name}:{name}")
     return {key: value for layer in layers for key, value in tables.get(layer, {}).items()}
 
 
@@ -39,14 +39,16 @@ def usual(task: Task, algorithm: Algorithm, steps: int, codec: Codec, name: str 
 
 
 def for_training(task: Task, algorithm: Algorithm, steps: int, given: dict[str, Any]) -> Settings:
-    first = {name: given[name] for name in (*READING, "recipe") if name in given}
+    which = validate.model(Settings, {"recipe": given.get("recipe", "usual")}).recipe
+    if which != "usual" and f"{task.name}:{which}" not in RECIPES["train"]:
+        raise ValueError(f"{task.name} has no {which} recipe. Leave recipe out.")
+    asked = recipe("train", task, which) | given
+    reading = {name: asked[name] for name in READING if name in asked}
     with task.make() as env:
-        first, space = images.usual_reading(env, first), env.observation_space
-    asked = validate.model(Settings, first)
-    if asked.recipe != "usual" and recipe("train", task, asked.recipe) == recipe("train", task):
-        raise ValueError(f"{task.name} has no {asked.recipe} recipe. Leave recipe out.")
-    values = usual(task, algorithm, steps, Codec(space, **asked.reading), asked.recipe)
-    settings = validate.model(Settings, values | first | given)
+        reading, space = images.usual_reading(env, reading), env.observation_space
+    codec = Codec(space, **validate.model(Settings, reading).reading)
+    values = usual(task, algorithm, steps, codec, which)
+    settings = validate.model(Settings, values | reading | given)
     if algorithm.kind.quantiles:
         validate.whole("quantiles", settings.quantiles)
 

@@ -42,7 +42,7 @@ class Settings:
     """What `ds.train` can be told. Steps are one seed's environment steps."""
 
     recipe: Annotated[str, by(validate.choice, options=("usual", "laptop"))] = setting(
-        "usual", 'Where the other settings come from. Atari also has "laptop", a small network.'
+        "usual", 'Where the other settings come from. Pong also has "laptop", a quick one.'
     )
     gamma: Fraction = setting(0.99, "Discount γ.")
     n_step: Annotated[int, by(whole, high=1000)] = setting(

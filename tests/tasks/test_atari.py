@@ -125,8 +125,13 @@ def test_the_laptop_recipe_goes_over_the_papers_and_under_the_callers_settings(t
     layers = [(5 * 5 * 4, 32), (5 * 5 * 32, 64), (3 * 3 * 64, 256)]
     assert [w.shape for w in agent.weights[:-1:2]] == layers
     agent.save(tmp_path / "agent.npz")
-    s = ds.load(tmp_path / "agent.npz").settings
+    s = (agent := ds.load(tmp_path / "agent.npz")).settings
     assert (s.recipe, s.n_step, s.envs, s.clip_rewards) == ("laptop", 3, 8, True)
+    with ds.task(PONG).make() as env:
+        env.reset(seed=0)
+        screens = [env.step(0)[0] for _ in range(20)][-1]
+    is_zero = np.abs(agent._codec.inputs(screens)) < 1e-6
+    assert is_zero.mean() > 0.8, "the court covers most of the screen"
 
 
 @pytest.mark.parametrize(
