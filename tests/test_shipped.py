@@ -7,12 +7,15 @@ import pandas as pd
 import pytest
 
 import dsdqn_lite as ds
+from dsdqn_lite.algorithms import BUILT_IN
 from dsdqn_lite.comparing.scoring import best_step
+from dsdqn_lite.recipes import for_training
 from dsdqn_lite.saving import files
 from dsdqn_lite.saving.files import DATA
 from dsdqn_lite.studies import declaration
 from dsdqn_lite.support import validate
 
+PONG = "ALE/Pong-v5"
 ALGORITHMS = ("dqn", "ds-dqn")
 STUDIES = [path.name.removesuffix("-jobs.csv.gz") for path in sorted(DATA.glob("tables/*-jobs.*"))]
 GREEDY_BARS = {"MountainCar-v0": -120, "LunarLander-v3": 200}
@@ -174,14 +177,23 @@ def test_the_old_head_gets_less_than_halfway_on_each_new_task():
 
 
 @pytest.mark.parametrize("algorithm", ["dqn", "dqn-decor"])
-def test_pong_beats_random_play(algorithm):
-    network, curve = (
-        ds.results(f"pong-{name}").query(f"algorithm == '{algorithm}'")
-        for name in ("networks", "training")
+def test_the_shipped_agent_wins_pong(algorithm):
+    assert ds.evaluate(ds.pretrained(PONG, algorithm), PONG, episodes=2, epsilon=0.02).mean() > 10
+
+
+def test_pongs_weights_are_those_that_its_sweep_gives_and_each_acts():
+    kept = ds.results("pong-lambda-networks").groupby(["algorithm", "lambda_max"])
+    kept = kept.mean(numeric_only=True)
+    plain, gain = kept.loc["dqn", 0], kept["exploring_return"] - kept["random_return"]
+    states, units = (
+        for_training(ds.task(PONG), BUILT_IN[name], 500_000, {"recipe": "laptop"}).lambda_max
+        for name in ("ds-dqn", "dqn-decor")
     )
-    assert network["learned"].item()
-    late = curve.loc[curve["step"] > 0.75 * curve["step"].max(), "episode_return"].dropna()
-    assert ds.measures.mean_interval(late).low > network["random_return"].item()
+    assert states == gain["ds-dqn"][gain["ds-dqn"] >= 0.9 * gain["dqn", 0]].index.max()
+    assert kept.loc["ds-dqn", states].state_correlation < plain.state_correlation / 2
+    curves = ds.results("pong-lambda-training").query("algorithm == 'dqn-decor'")
+    assert units == curves.groupby("lambda_max")["episode_return"].mean().idxmax()
+    assert kept.loc["dqn-decor", units].unit_covariance < plain.unit_covariance / 2
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
