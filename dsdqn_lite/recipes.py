@@ -26,7 +26,9 @@ def recipe(section: str, task: Task, name: str = "usual") -> dict[str, Any]:
     return {key: value for layer in layers for key, value in tables.get(layer, {}).items()}
 
 
-def usual(task: Task, algorithm: Algorithm, steps: int, codec: Codec, name: str = "usual") -> dict:
+def usual(
+    task: Task, algorithm: Algorithm, steps: int, codec: Codec, name: str = "usual"
+) -> dict[str, Any]:
     values = dict(vars(Settings()))
     if codec.is_large_image:
         values |= {"conv": LARGE_IMAGE_CONV, "hidden": (512,), "batch_size": 32}
