@@ -8,7 +8,7 @@ from typing import Any
 from . import own
 from .algorithms import Algorithm
 from .saving.files import DATA
-from .settings import READING, LinearSettings, Settings
+from .settings import READING, RECIPE_NAMES, LinearSettings, Settings
 from .support import validate
 from .tasks import Task, images
 from .tasks.observations import Codec
@@ -26,7 +26,7 @@ def recipe(section: str, task: Task, name: str = "usual") -> dict[str, Any]:
     return {key: value for layer in layers for key, value in tables.get(layer, {}).items()}
 
 
-def usual(
+def training_defaults(
     task: Task, algorithm: Algorithm, steps: int, codec: Codec, name: str = "usual"
 ) -> dict[str, Any]:
     values = dict(vars(Settings()))
@@ -41,7 +41,7 @@ def usual(
 
 
 def for_training(task: Task, algorithm: Algorithm, steps: int, given: dict[str, Any]) -> Settings:
-    which = validate.model(Settings, {"recipe": given.get("recipe", "usual")}).recipe
+    which = validate.choice("recipe", given.get("recipe", "usual"), RECIPE_NAMES)
     if which != "usual" and f"{task.name}:{which}" not in RECIPES["train"]:
         raise ValueError(f"{task.name} has no {which} recipe. Leave recipe out.")
     asked = recipe("train", task, which) | given
@@ -49,7 +49,7 @@ def for_training(task: Task, algorithm: Algorithm, steps: int, given: dict[str, 
     with task.make() as env:
         reading, space = images.usual_reading(env, reading), env.observation_space
     codec = Codec(space, **validate.model(Settings, reading).reading)
-    values = usual(task, algorithm, steps, codec, which)
+    values = training_defaults(task, algorithm, steps, codec, which)
     settings = validate.model(Settings, values | reading | given)
     if algorithm.kind.quantiles:
         validate.whole("quantiles", settings.quantiles)

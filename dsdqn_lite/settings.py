@@ -13,6 +13,7 @@ from .support import validate
 from .support.validate import MOST, Count, Flag, Fraction, NonNegative, Positive, Whole, by, whole
 
 LEARNERS = ("online", "least-squares", "replay")
+RECIPE_NAMES = ("usual", "laptop")
 # The settings that say how a network reads an observation, and all that its weights depend on.
 READING = ("rescale", "brightest", "channels_first", "frames_first", "by_parts")
 ARCHITECTURE = ("hidden", "conv", "quantiles", *READING)
@@ -41,7 +42,7 @@ def _learner(name: str, value: Any) -> Any:
 class Settings:
     """What `ds.train` can be told. Steps are one seed's environment steps."""
 
-    recipe: Annotated[str, by(validate.choice, options=("usual", "laptop"))] = setting(
+    recipe: Annotated[str, by(validate.choice, options=RECIPE_NAMES)] = setting(
         "usual", 'Where the other settings come from. Pong also has "laptop", a quick one.'
     )
     gamma: Fraction = setting(0.99, "Discount γ.")

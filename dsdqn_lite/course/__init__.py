@@ -1,4 +1,4 @@
-"""What only the book's pages need: `ds.check`, and the code of two chapters' studies."""
+"""What only the book's pages need: `ds.check`, and the code of its chapters' studies."""
 
 from collections.abc import Callable
 from typing import Any
