@@ -56,7 +56,7 @@ def from_torch(encoder: nn.Module, task: tasks.TaskLike, *, head: nn.Module | No
     layer.requires_grad_(head is None or any(w.requires_grad for w in head.parameters()))
     network = deep.network.Network(deep.network.EachSeed([module]), layer, quantiles=0)
 
-    usual = recipes.training_defaults(task, BUILT_IN["dqn"], 0, codec)
+    usual = recipes.defaults(task, BUILT_IN["dqn"], 0, codec)
     usual |= Settings().reading | {"conv": (), "hidden": (d,), "lambda_max": 0}
     agent = Agent(
         task=str(task),

@@ -26,7 +26,7 @@ def recipe(section: str, task: Task, name: str = "usual") -> dict[str, Any]:
     return {key: value for layer in layers for key, value in tables.get(layer, {}).items()}
 
 
-def training_defaults(
+def defaults(
     task: Task, algorithm: Algorithm, steps: int, codec: Codec, name: str = "usual"
 ) -> dict[str, Any]:
     values = dict(vars(Settings()))
@@ -49,7 +49,7 @@ def for_training(task: Task, algorithm: Algorithm, steps: int, given: dict[str, 
     with task.make() as env:
         reading, space = images.usual_reading(env, reading), env.observation_space
     codec = Codec(space, **validate.model(Settings, reading).reading)
-    values = training_defaults(task, algorithm, steps, codec, which)
+    values = defaults(task, algorithm, steps, codec, which)
     settings = validate.model(Settings, values | reading | given)
     if algorithm.kind.quantiles:
         validate.whole("quantiles", settings.quantiles)

@@ -75,7 +75,7 @@ def _settings(
 ) -> Settings:
     """Undo the cuts that were made to the agent's settings because its run was short."""
     then, now = (
-        recipes.training_defaults(task, BUILT_IN["dqn"], length, agent._codec, agent.settings.recipe)
+        recipes.defaults(task, BUILT_IN["dqn"], length, agent._codec, agent.settings.recipe)
         for length in (agent.steps, max(steps, agent.steps))
     )
     cut = [name for name in recipes.SHORTENED if getattr(agent.settings, name) == then[name]]
