@@ -31,7 +31,9 @@ def new_heads(
     for agent in agents:
         encoder = agent
         if untrained:  # the weights that it began with
-            (encoder,) = ds.train(PONG, "dqn", seeds=[agent.seed], steps=0, recipe="laptop")
+            (encoder,) = ds.train(
+                PONG, "dqn", seeds=[agent.seed], steps=0, recipe="laptop", progress=False
+            )
         unit = ds.measures.mean_square_length(encoder.features(agent.observations)) + 1
         settings |= {"step_size": c and c / unit, "seed": first_seed + agent.seed}
         result = ds.transfer(encoder, task, runs=1, max_steps=steps, progress=False, **settings)

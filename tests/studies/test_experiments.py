@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import dsdqn_lite as ds
-from dsdqn_lite.course import auxiliaries, goals, scenery, unfreezing
+from dsdqn_lite.course import auxiliaries, goals, pong, scenery, unfreezing
 from dsdqn_lite.saving.files import DATA
 from dsdqn_lite.studies import declaration
 from tools.chapters import find
@@ -194,3 +194,25 @@ def test_a_table_keeps_its_labels_text_digits_and_dates(tmp_path):
     ds.study({"experiment": groups}, out=tmp_path)
     found = ds.open_study(tmp_path).tables["measurements"].query("norm == 'None'")
     assert found.set_index("index")[table.columns].to_dict() == table.to_dict()
+
+
+def test_pongs_old_head_wins_its_own_game_and_loses_with_the_short_paddle(monkeypatch):
+    evaluate = ds.evaluate
+    monkeypatch.setattr(ds, "evaluate", lambda *a, **k: evaluate(*a, **k | {"episodes": 1}))
+    agents = [ds.pretrained(pong.PONG, "dqn")]
+    same, harder = (pong.old_heads(agents, level)["episode_return"].item() for level in (0, 2))
+    assert same > 0 > harder
+
+
+@pytest.mark.parametrize("untrained", [False, True])
+def test_a_new_head_on_pong_takes_a_step_relative_to_its_own_features(monkeypatch, untrained):
+    calls, transfer = [], ds.transfer
+    monkeypatch.setattr(ds, "transfer", lambda *a, **k: calls.append((*a, k)) or transfer(*a, **k))
+    agent = ds.pretrained(pong.PONG, "dqn")
+    curve = pong.new_heads([agent], 2, 1200, c=0.3, untrained=untrained, first_seed=7)
+    ((encoder, task, options),) = calls
+    assert encoder.steps == (0 if untrained else 500_000) and options["seed"] == 7
+    assert str(task) == str(ds.task(pong.PONG, difficulty=2))
+    lengths = (encoder.features(agent.observations) ** 2).sum(axis=1) + 1
+    assert options["step_size"] == pytest.approx(0.3 / lengths.mean(), rel=1e-4)
+    assert len(curve) == 20 and curve["episode_return"].between(-21, -15).all()
