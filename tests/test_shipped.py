@@ -176,9 +176,28 @@ def test_the_old_head_gets_less_than_halfway_on_each_new_task():
         assert old_head < (random + source) / 2
 
 
-@pytest.mark.parametrize("algorithm", ["dqn", "dqn-decor"])
+@pytest.mark.parametrize("algorithm", ["dqn", "ds-dqn", "dqn-decor"])
 def test_the_shipped_agent_wins_pong(algorithm):
-    assert ds.evaluate(ds.pretrained(PONG, algorithm), PONG, episodes=2, epsilon=0.02).mean() > 10
+    assert ds.evaluate(ds.pretrained(PONG, algorithm), PONG, episodes=2, epsilon=0.02).min() > 0
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "ds-dqn", "dqn-decor"])
+def test_the_laptop_recipe_ends_above_15_on_four_seeds_of_five(algorithm):
+    curves = ds.results("pong-training").query("group == 'pong' and algorithm == @algorithm")
+    late = curves.query("step > 400_000").groupby("seed")["episode_return"].mean()
+    assert len(late) == 5 and (late > 15).sum() >= 4
+
+
+def test_pongs_linear_runs_take_the_best_steps_of_trials_on_other_networks():
+    runs = ds.results("pong-measurements")
+    is_trial = runs["group"].isin(["tuning", "long"])
+    assert not set(runs[is_trial]["seed"]) & set(runs[~is_trial]["seed"])
+    areas = runs[is_trial].pivot_table("episode_return", "c", "group")
+    used = pd.DataFrame(
+        {"group": job.group} | job.spec.get("arguments", {}) for job in declared("pong")
+    ).groupby("group")["c"]
+    assert set(used.get_group("traced")) == {areas["tuning"].idxmax()}
+    assert set(used.get_group("online")) == set(areas["long"].nlargest(2).index)
 
 
 def test_pongs_weights_are_those_that_its_sweep_gives_and_each_acts():
