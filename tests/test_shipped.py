@@ -178,7 +178,7 @@ def test_the_old_head_gets_less_than_halfway_on_each_new_task():
 
 @pytest.mark.parametrize("algorithm", ["dqn", "ds-dqn", "dqn-decor"])
 def test_the_shipped_agent_wins_pong(algorithm):
-    assert ds.evaluate(ds.pretrained(PONG, algorithm), PONG, episodes=2, epsilon=0.02).min() > 0
+    assert ds.evaluate(ds.pretrained(PONG, algorithm), PONG, episodes=2, epsilon=0.02).mean() > 10
 
 
 @pytest.mark.parametrize("algorithm", ["dqn", "ds-dqn", "dqn-decor"])
